@@ -1,0 +1,3 @@
+from absacli.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""One thin module a command, and the stream layer that they share."""

@@ -1,0 +1,63 @@
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+import typer
+
+from absacli.cli import streams
+from absacli.cli.terminal import say
+from absacli.core.errors import UsageError, shown
+from absacli.core.record import OPINION_LISTS, Record, project
+from absacli.core.tasks import Task, get_task
+
+
+def convert(
+    files: streams.Files = None,
+    output: streams.Output = None,
+    from_: streams.From = None,
+    to: streams.To = None,
+    lang: Annotated[str | None, typer.Option(metavar="CODE", help="Set each record's language.")] = None,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Keep this task's elements.")
+    ] = None,
+    set_: Annotated[
+        list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Set a field. Repeatable.")
+    ] = None,
+    text_column: streams.TextColumn = None,
+    id_column: streams.IdColumn = None,
+    encoding: streams.Encoding = None,
+    rejects: streams.RejectsFile = None,
+) -> None:
+    """Turn files of reviews into records, and back.
+
+    Formats: jsonl, text, csv, semeval, tuples.
+    """
+    fields = dict(map(_field, set_ or ())) | ({"lang": lang} if lang else {})
+    options = {"format": from_, "encoding": encoding, "text_column": text_column, "id_column": id_column}
+    with streams.reading(rejects, [*(files or ()), output], task=task, **options) as read:
+        records = read(files)
+        if fields:
+            records = (record | fields for record in records)
+        if task:
+            records = _projected(records, get_task(task))
+        streams.emit(records, output, to)
+
+
+def _field(setting: str) -> tuple[str, str]:
+    field, equals, value = setting.partition("=")
+    if not (field and equals) or field in ("text", *OPINION_LISTS):
+        raise UsageError(f"can't --set {shown(setting)}", "Write FIELD=VALUE, for a field of your own.")
+    return field, value
+
+
+def _projected(records: Iterable[Record], task: Task) -> Iterator[Record]:
+    lacking = 0
+    for record in records:
+        for key in OPINION_LISTS:
+            if opinions := record.get(key):
+                record[key] = project(opinions, task)
+                lacking += len(opinions) - len(record[key])
+                if not record[key]:  # it has opinions, only not annotated for this task
+                    del record[key]
+        yield record
+    if lacking:
+        say(f"left out {lacking:,} opinions that lack an element of {task.name}")

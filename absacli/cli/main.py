@@ -1,0 +1,52 @@
+"""The `absacli` command: its subcommands, and how each way of failing ends."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from absacli.cli.convert import convert
+from absacli.cli.terminal import say, show_messages
+from absacli.cli.train import train
+from absacli.core.errors import AbsaError
+
+# Plain help: rich's version takes longer to import than most commands take to run.
+app = typer.Typer(
+    rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True
+)
+for command in (convert, train):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"absacli {version('absacli')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Aspect-based sentiment analysis in any language: what a review praises or faults."""
+
+
+def main() -> None:
+    show_messages()
+    # As an exception, so that a half-written output is removed on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="absacli")
+    except AbsaError as error:
+        say(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:  # a full disk, say
+        say(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python tries the same write again as it exits
+        sys.exit(1)

@@ -1,0 +1,103 @@
+"""The contract that every command keeps: its input, its output and its bad lines."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from absacli.cli.terminal import say
+from absacli.core.errors import DataError, UsageError
+
+Record = dict[str, Any]
+
+Files = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[FILE]...", help="Input files, gzipped or not. Default: standard input."),
+]
+Output = Annotated[
+    str | None,
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="Write here, whole or not at all, as its ending says."
+    ),
+]
+RejectsFile = Annotated[
+    str | None,
+    typer.Option(
+        "--rejects", metavar="FILE", help="Set bad lines aside here instead of stopping at the first."
+    ),
+]
+From = Annotated[
+    str | None,
+    typer.Option("--from", metavar="FORMAT", help="The input's format. Default: told from the file."),
+]
+To = Annotated[
+    str | None, typer.Option("--to", metavar="FORMAT", help="The output's format. Default: jsonl in a pipe.")
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The input's encoding. Default: detected.")
+]
+TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with the text.")]
+IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with the id.")]
+
+Read = Callable[..., Iterator[Record]]
+
+
+@contextmanager
+def reading(rejects: str | None, others: Iterable[str | None], **options: Any) -> Iterator[Read]:
+    """A function that reads files. Their bad lines go to `rejects`, which may not be one of `others`."""
+    from absacli.formats.jsonl import encode
+    from absacli.formats.output import open_output
+    from absacli.formats.reading import read
+
+    taken = {Path(name).resolve() for name in others if name and not Path(name).is_char_device()}
+    if rejects and Path(rejects).resolve() in taken:
+        raise UsageError("--rejects names a file that is also input or output", "Give it a file of its own.")
+    count = 0
+    with ExitStack() as stack:
+        out = stack.enter_context(open_output(rejects)) if rejects else None
+
+        def set_aside(error: DataError, line: object) -> None:
+            nonlocal count
+            assert out
+            count += 1
+            out.write(encode({"where": error.where, "error": error.cause, "input": line}) + b"\n")
+
+        def read_files(files: list[str] | None, **more: Any) -> Iterator[Record]:
+            if not files and sys.stdin and sys.stdin.isatty():
+                say("reading standard input; end it with Ctrl-D")
+            return read(*files or (), rejects=set_aside if out else None, **options, **more)
+
+        yield read_files
+    if count:
+        say(f"set aside {count:,} bad line{'s' * (count > 1)} in {rejects}")
+
+
+def for_terminal(output: str | None, to: str | None = None) -> bool:
+    return output is None and to is None and sys.stdout.isatty()
+
+
+def emit(records: Iterable[Record], output: str | None, to: str | None = None) -> None:
+    """A terminal gets the readable view; a pipe or a file gets data."""
+    if for_terminal(output, to):
+        from absacli.cli.views import show_records
+
+        show_records(records)
+    else:
+        from absacli.formats.writing import write
+
+        write(records, output, format=to)
+
+
+def emit_rows(rows: list[Record], output: str | None, show: Callable[[list[Record]], None]) -> None:
+    """The same for rows that are not records, such as scores."""
+    from absacli.formats import jsonl
+    from absacli.formats.output import open_output
+
+    if for_terminal(output):
+        show(rows)
+    else:
+        with open_output(output) as out:
+            jsonl.write(rows, out)

@@ -1,0 +1,1 @@
+"""Records, tasks, label schema and decoders. No torch, no I/O."""

@@ -1,0 +1,77 @@
+"""Polarities, categories, and the schema of the labels that a model knows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+from absacli.core.errors import DataError, shown
+
+POLARITIES = ("positive", "neutral", "negative", "conflict")
+_SPELLINGS = {spelling: name for name in POLARITIES for spelling in (name, name[:3])} | {"mixed": "conflict"}
+
+NO_DOMAIN = ""
+
+
+def polarity_name(spelling: object) -> str:
+    """`positive` for `POS`, `Pos ` and the like."""
+    name = _SPELLINGS.get(spelling.strip().lower()) if isinstance(spelling, str) else None
+    if name is None:
+        raise DataError(f"{shown(spelling)} is not a polarity", f"Use one of: {', '.join(POLARITIES)}.")
+    return name
+
+
+@lru_cache(maxsize=4096)
+def category_key(category: str) -> str:
+    """What categories are compared by: `FOOD#QUALITY` and `food quality` have one key."""
+    return re.sub(r"[\s#_]+", "", category).casefold()
+
+
+def domain_of(record: Mapping[str, Any]) -> str:
+    domain = record.get("domain")
+    return domain.strip().casefold() if isinstance(domain, str) else NO_DOMAIN
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A model's labels. Growing it only appends, so that trained weights keep their meaning."""
+
+    categories: list[str] = field(default_factory=list)
+    domains: dict[str, list[int]] = field(default_factory=lambda: {NO_DOMAIN: []})
+    """The categories seen in each domain, by index. Records without a domain come first."""
+
+    @cached_property
+    def category_index(self) -> dict[str, int]:
+        return {category_key(category): index for index, category in enumerate(self.categories)}
+
+    @cached_property
+    def domain_index(self) -> dict[str, int]:
+        return {domain: index for index, domain in enumerate(self.domains)}
+
+    @property
+    def named_domains(self) -> list[str]:
+        return [domain for domain in self.domains if domain != NO_DOMAIN]
+
+    def index_of(self, opinion: Mapping[str, Any]) -> int | None:
+        """The index of an opinion's category, if it has one that is known."""
+        category = opinion.get("category")
+        return self.category_index.get(category_key(category)) if category else None
+
+    def grown(self, records: Iterable[Mapping[str, Any]], with_categories: bool) -> "Schema":
+        """This schema with the domains and categories of `records`, each in its commonest spelling."""
+        spellings: Counter[str] = Counter()
+        seen: dict[str, set[str]] = {domain: set() for domain in self.domains}
+        for record in records:
+            written = [o["category"] for o in record["labels"] if with_categories and o.get("category")]
+            spellings.update(written)
+            seen.setdefault(domain_of(record), set()).update(map(category_key, written))
+        spelt = {category_key(category): category for category in self.categories}
+        spelt |= {category_key(category): category for category, _ in reversed(spellings.most_common())}
+        index = {key: position for position, key in enumerate(spelt)}
+        domains = {
+            domain: sorted({*self.domains.get(domain, ()), *(index[key] for key in keys)})
+            for domain, keys in seen.items()
+        }
+        return Schema(list(spelt.values()), domains)

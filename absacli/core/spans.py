@@ -1,0 +1,69 @@
+"""Finding terms in a text. A span counts code points, and its end is exclusive."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from absacli.core.tasks import ELEMENTS, SPAN_KEYS
+
+Span = tuple[int, int]
+
+# Thai, Lao, Myanmar, Khmer, CJK punctuation, kana, Han and full-width forms: no spaces between words.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff00-\uffef"
+_INSIDE_WORD = re.compile(rf"(?<=[^\W{UNSPACED}])[^\W{UNSPACED}]")
+
+
+def inside_word(text: str, position: int) -> bool:
+    """Whether a cut at `position` splits a word, in a script that marks words with spaces."""
+    return _INSIDE_WORD.match(text, position) is not None
+
+
+def occurrences(text: str, term: str) -> list[Span]:
+    """Where `term` stands in `text`: as a whole word if it ever does, else inside longer ones."""
+    found = []
+    start = text.find(term) if term else -1
+    while start >= 0:
+        found.append((start, start + len(term)))
+        start = text.find(term, start + len(term))
+    if len(found) < 2:
+        return found
+    return [span for span in found if not (inside_word(text, span[0]) or inside_word(text, span[1]))] or found
+
+
+def loose_occurrences(text: str, term: str) -> list[Span]:
+    """`occurrences`, or failing those, the places that differ only in letter case and spacing."""
+    letters = "".join(term.split())
+    if (exact := occurrences(text, term)) or not letters:
+        return exact
+    return [match.span() for match in re.finditer(r"\s*".join(map(re.escape, letters)), text, re.IGNORECASE)]
+
+
+def position(text: str, opinion: Mapping[str, Any], element: str = "term") -> Span | None:
+    """Where an opinion's term stands: its span, or the best guess for a term that has none."""
+    if span := opinion.get(SPAN_KEYS[element]):
+        return span[0], span[1]
+    return next(iter(loose_occurrences(text, opinion.get(element) or "")), None)
+
+
+def from_offsets(text: str, term: str, start: int, end: int) -> Span | None:
+    """The span that another tool's offsets mean, be they code points or UTF-16 units."""
+    if 0 <= start < end <= len(text) and text[start:end] == term:
+        return start, end
+    start = len(text.encode("utf-16-le", "replace")[: 2 * max(start, 0)].decode("utf-16-le", "ignore"))
+    return (start, start + len(term)) if term and text.startswith(term, start) else None
+
+
+def add_spans(text: str, opinions: Iterable[dict[str, Any]]) -> None:
+    """Give spans to opinions from a format that has none. A repeated opinion takes the next occurrence."""
+    seen: Counter[tuple[object, ...]] = Counter()
+    for opinion in opinions:
+        key = tuple(map(opinion.get, ELEMENTS))
+        for element, span_key in SPAN_KEYS.items():
+            if span_key not in opinion and (found := occurrences(text, opinion.get(element) or "")):
+                opinion[span_key] = list(found[min(seen[key], len(found) - 1)])
+        seen[key] += 1
+
+
+def overlaps(first: Span, second: Span) -> bool:
+    return first[0] < second[1] and second[0] < first[1]

@@ -1,0 +1,73 @@
+"""Loading a pretrained encoder and its tokenizer."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from tokenizers import Tokenizer
+
+from absacli.core.errors import UsageError, shown
+from absacli.runtime.catalog import download, is_hub_id
+from absacli.runtime.folder import TOKENIZER, Framing
+
+MAX_WINDOW = 128
+_SMALL_FILES = ["config.json", "tokenizer*", "special_tokens_map.json", "vocab.*", "merges.txt", "*.model"]
+
+
+def fetch(backbone: str, revision: str | None = None) -> Path:
+    """The folder of a local encoder, or of a hub one in the hub's cache."""
+    if Path(backbone).is_dir():
+        return Path(backbone)
+    if not is_hub_id(backbone):
+        raise UsageError(f"there is no encoder {shown(backbone, 200)}", "Give a folder or a hub id.")
+    folder = download(backbone, [*_SMALL_FILES, "model*.safetensors", "model.safetensors.*"], revision)
+    if not any(folder.glob("model*.safetensors")):  # an older repository; torch reads tensors only
+        folder = download(backbone, [*_SMALL_FILES, "pytorch_model*.bin*"], revision)
+    return folder
+
+
+def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tuple[Any, Tokenizer]:
+    """`ours` is for the encoder in a model folder, which has only safetensors and a finished tokenizer."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        if config.is_encoder_decoder:
+            raise ValueError(f"{config.model_type} is an encoder-decoder")
+        encoder = transformers.AutoModel.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            use_safetensors=ours or None,
+            # On short sentences a processor's fused attention has a backward pass several times slower.
+            attn_implementation="eager" if device.type == "cpu" else None,
+        )
+        tokenizer = _tokenizer(folder, ours)
+    except Exception as error:  # each architecture and file format fails in its own way
+        reason = (str(error).strip().splitlines() or [type(error).__name__])[0][:300]
+        raise UsageError(
+            f"can't load an encoder ({reason})", "Give one that transformers' AutoModel reads.", str(folder)
+        ) from None
+    if getattr(encoder, "pooler", None) is not None:
+        encoder.pooler = None
+    return encoder, tokenizer
+
+
+def framing_of(encoder: Any, tokenizer: Tokenizer) -> Framing:
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    sample = tokenizer.encode("a")
+    text = [at for at, sequence in enumerate(sample.sequence_ids) if sequence is not None]
+    before, after = sample.ids[: text[0]], sample.ids[text[-1] + 1 :]
+    positions = getattr(encoder.config, "max_position_embeddings", 512) - 2  # RoBERTa reserves two
+    return Framing(before, after, min(MAX_WINDOW, positions - len(before) - len(after)))
+
+
+def _tokenizer(folder: Path, ours: bool) -> Tokenizer:
+    if ours:
+        return Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer: Tokenizer = transformers.AutoTokenizer.from_pretrained(
+        folder, trust_remote_code=False
+    ).backend_tokenizer
+    return tokenizer

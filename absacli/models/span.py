@@ -1,0 +1,121 @@
+"""A span model in torch: making, loading, saving and running one."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from absacli.core.errors import AbsaError
+from absacli.core.labels import Schema
+from absacli.models.encoder import fetch, framing_of, load_encoder
+from absacli.models.layers import add_adapters, merge_adapters
+from absacli.models.precision import pick_device
+from absacli.models.span_network import SpanNetwork
+from absacli.runtime.engine import Floats, Ints, Scan
+from absacli.runtime.folder import ENCODER, SCALES, TOKENIZER, WEIGHTS, Card, read_card, write_card
+from absacli.runtime.windows import Windower
+
+
+@dataclass
+class SpanModel:
+    card: Card
+    network: SpanNetwork
+    windower: Windower
+
+    @classmethod
+    def new(cls, backbone: str, task: str, device: torch.device) -> "SpanModel":
+        folder = fetch(backbone)
+        encoder, tokenizer = load_encoder(folder, device)
+        revision = None if Path(backbone).is_dir() else folder.name  # the hub's cache names it by its commit
+        card = Card("span", task, backbone, Schema(), framing_of(encoder, tokenizer), revision)
+        return cls(card, SpanNetwork(encoder, card.schema), Windower(tokenizer, card.framing))
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device) -> "SpanModel":
+        card = read_card(folder)
+        if _digest(folder) != card.digest:
+            raise AbsaError("the model's weights are damaged", "Copy the folder again.", str(folder))
+        source = fetch(card.backbone, card.revision) if card.adapter_rank else folder / ENCODER
+        encoder, tokenizer = load_encoder(source, device, ours=not card.adapter_rank)
+        if card.adapter_rank:
+            add_adapters(encoder, card.adapter_rank)
+        model = cls(card, SpanNetwork(encoder, card.schema), Windower(tokenizer, card.framing))
+        try:
+            stored = load_file(folder / WEIGHTS)
+            model.network.load_state_dict({name: stored[name] for name in model._own_weights()}, strict=False)
+        except (KeyError, RuntimeError, SafetensorError) as error:
+            cause = f"the weights don't fit the model's card ({str(error).splitlines()[0]})"
+            raise AbsaError(cause, "Copy the folder again.", str(folder)) from None
+        return model
+
+    def grow(self, schema: Schema) -> None:
+        """Make room for new categories and domains. They come last, so the old rows keep their places."""
+        trained = self.network.heads.state_dict()
+        self.network = SpanNetwork(self.network.encoder, schema)
+        for name, weight in self.network.heads.state_dict().items():
+            weight[: len(trained[name])] = trained[name]
+        self.card = replace(self.card, schema=schema)
+
+    def merge(self) -> None:
+        """Fold any adapter into the encoder, which then differs from the hub's."""
+        merge_adapters(self.network.encoder)
+        self.card = replace(self.card, adapter_rank=0)
+
+    def save(self, folder: Path, scales: dict[str, Tensor]) -> None:
+        if not self.card.adapter_rank:
+            self.network.encoder.save_pretrained(folder / ENCODER)
+            self.windower.tokenizer.save(str(folder / ENCODER / TOKENIZER))
+        for name, tensors in ((WEIGHTS, self._own_weights()), (SCALES, scales)):
+            save_file(
+                {key: tensor.to("cpu", torch.float16) for key, tensor in tensors.items()}, folder / name
+            )
+        write_card(folder, replace(self.card, digest=_digest(folder)))
+
+    def _own_weights(self) -> dict[str, Tensor]:
+        """The heads and the adapter: all that is not the encoder's."""
+        return {
+            name: weight.detach()
+            for name, weight in self.network.named_parameters()
+            if name.startswith("heads.") or name.endswith((".down", ".up"))
+        }
+
+
+class TorchEngine:
+    threads = 1
+
+    def __init__(self, network: SpanNetwork, bf16: bool = False) -> None:
+        self.network, self.bf16, self.device = network, bf16, network.heads.domains.device
+        self.batch_tokens = 1024 if self.device.type == "cpu" else 16384
+
+    def scan(self, ids: Ints, domains: Ints) -> Scan:
+        return Scan(*self._run(self.network, ids, domains))
+
+    def label(self, firsts: Floats, lasts: Floats, widths: Ints) -> tuple[Floats, Floats]:
+        slots, polarities = self._run(self.network.label, firsts, lasts, widths)
+        return slots, polarities
+
+    def _run(self, part: Callable[..., Sequence[Tensor]], *inputs: Floats | Ints) -> list[Floats]:
+        with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+            outputs = part(*(torch.from_numpy(array).to(self.device) for array in inputs))
+        return [output.float().cpu().numpy() for output in outputs]
+
+
+def open_engine(folder: Path, device_name: str) -> tuple[TorchEngine, Windower]:
+    """What `runtime` calls, by name, to predict in fp32 or on a GPU."""
+    device = pick_device(device_name)
+    model = SpanModel.load(folder, device)
+    model.merge()
+    return TorchEngine(model.network.to(device).eval()), model.windower
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in (folder / WEIGHTS, folder / SCALES, *sorted(folder.glob(f"{ENCODER}/*.safetensors"))):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

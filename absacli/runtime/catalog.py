@@ -1,0 +1,67 @@
+"""Finding a model by its folder, built-in name or hub id."""
+
+import os
+import re
+from pathlib import Path
+
+from absacli.core.errors import AbsaError, UsageError, shown
+from absacli.runtime.folder import CARD, ENCODER, FILES
+
+DEFAULT_MODEL = "default"
+BUILTIN = Path(__file__).parent.parent / "builtin"
+
+DOMAIN_ALIASES = {
+    **{"course": "coursera", "courses": "coursera", "groceries": "food", "grocery": "food"},
+    **{"hotels": "hotel", "computer": "laptop", "laptops": "laptop", "phones": "phone"},
+    **{"restaurants": "restaurant", "lecture": "sight", "lectures": "sight"},
+}
+
+
+def builtin_names() -> list[str]:
+    return sorted(card.parent.name for card in BUILTIN.glob(f"*/{CARD}"))
+
+
+def find_model(name: str | os.PathLike[str]) -> Path:
+    """A built-in name wins over a folder of that name, so that the working folder can't change a result."""
+    if isinstance(name, str) and name in builtin_names():
+        return BUILTIN / name
+    if Path(name).exists():
+        return Path(name)
+    if isinstance(name, str) and is_hub_id(name, with_owner=True):
+        return download(name, [*FILES, f"{ENCODER}/*"])
+    raise UsageError(
+        f"there is no model {shown(os.fspath(name), 200)}",
+        f"Give a model folder, a hub id, or a built-in name: {', '.join(builtin_names())}.",
+    )
+
+
+def is_hub_id(name: str, with_owner: bool = False) -> bool:
+    """A name under a folder that exists is a mistyped path, and is not sent to the hub."""
+    owner, _, _ = name.rpartition("/")
+    shaped = re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name, re.ASCII) is not None
+    return shaped and (not Path(owner).is_dir() if owner else not with_owner)
+
+
+def download(repo: str, patterns: list[str], revision: str | None = None) -> Path:
+    """A hub repository's files. Once they are in the hub's cache, no connection is tried."""
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        return Path(
+            snapshot_download(repo, revision=revision, allow_patterns=patterns, local_files_only=True)
+        )
+    except OSError:
+        pass
+    try:
+        return Path(snapshot_download(repo, revision=revision, allow_patterns=patterns))
+    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):
+        raise UsageError(
+            f"there is no folder {shown(repo, 200)}, and the Hugging Face hub has no such model",
+            "Check the name; a private model needs HF_TOKEN.",
+        ) from None
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        reason = str(error.__cause__ or error).strip().splitlines() or [type(error).__name__]
+        raise AbsaError(
+            f"can't download {repo} from the Hugging Face hub ({reason[0][:200]})",
+            "Check the name and the network. After one `absacli model prepare`, no network is needed.",
+        ) from None

@@ -1,0 +1,80 @@
+"""From a text to the token windows that the encoder reads."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import sentencex
+from tokenizers import Tokenizer
+
+from absacli.core.record import Record
+from absacli.core.spans import Span
+from absacli.runtime.folder import Framing
+
+MAX_WIDTH = 14
+"""The most tokens in a term."""
+
+
+class Window(NamedTuple):
+    ids: list[int]
+    offsets: list[Span]
+    """Each token's place in the whole text. The framing tokens get an empty one."""
+    own: range
+    """The tokens at which this window's terms may start. Its neighbours answer for the rest."""
+
+    def tokens_of(self, span: Span) -> Span | None:
+        """The first and last token of a span that starts in this window's own part."""
+        inside = [
+            at for at, (start, end) in enumerate(self.offsets) if max(start, span[0]) < min(end, span[1])
+        ]
+        return (inside[0], inside[-1]) if inside and inside[0] in self.own else None
+
+
+class Windower:
+    def __init__(self, tokenizer: Tokenizer, framing: Framing) -> None:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # "</s>" in a review is text
+        self.tokenizer, self.framing = tokenizer, framing
+
+    @classmethod
+    def from_file(cls, path: Path, framing: Framing) -> "Windower":
+        return cls(Tokenizer.from_file(str(path)), framing)
+
+    def windows(self, text: str, parts: list[Span]) -> list[Window]:
+        return [window for part in parts for window in self._cut(text, *part)]
+
+    def _cut(self, text: str, start: int, end: int) -> Iterator[Window]:
+        encoding = self.tokenizer.encode(text[start:end], add_special_tokens=False)
+        ids = encoding.ids
+        offsets = [(start + first, start + last) for first, last in encoding.offsets]
+        before, after, size = self.framing.before, self.framing.after, self.framing.window
+        # Each term is read whole, with context, by the window that owns its first token.
+        left, right = size // 8, min(size // 8 + MAX_WIDTH, size // 2)
+        owned = 0
+        while owned < len(ids):
+            first = max(0, min(owned - left, len(ids) - size))
+            last = min(first + size, len(ids))
+            own_end = last if last == len(ids) else last - right
+            yield Window(
+                before + ids[first:last] + after,
+                [(0, 0)] * len(before) + offsets[first:last] + [(0, 0)] * len(after),
+                range(owned - first + len(before), own_end - first + len(before)),
+            )
+            owned = own_end
+
+
+def sentences(record: Record) -> list[Span]:
+    """The sentences of a record, without the space around them."""
+    text, lang = record["text"], record.get("lang")
+    code = lang[:2].lower() if isinstance(lang, str) and lang[:2].isascii() and lang[:2].isalpha() else "en"
+    # Cutting at the starts, and nowhere else, can't lose any text.
+    starts = [0, *(each["start_index"] for each in sentencex.get_sentence_boundaries(code, text)[1:])]
+    parts = (stripped(text, *part) for part in zip(starts, [*starts[1:], len(text)], strict=True))
+    return [(start, end) for start, end in parts if start < end]
+
+
+def stripped(text: str, start: int, end: int, letters: str | None = None) -> Span:
+    piece = text[start:end]
+    start += len(piece) - len(piece.lstrip(letters))
+    return start, start + len(piece.strip(letters))

@@ -1,0 +1,84 @@
+"""Fitting a span model's thresholds and confidence on dev."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from absacli.core.record import Record
+from absacli.core.span_decoder import Cutoffs, Reading, log_odds
+from absacli.core.tasks import Task
+from absacli.evaluation.metrics import Protocol, count, f1, item_of, rows
+from absacli.runtime.folder import Card
+from absacli.runtime.questions import Question
+
+GRID = [round(0.1 + 0.05 * step, 2) for step in range(15)]
+FLOORS = Cutoffs(*[GRID[0]] * 5)
+MIN_OPINIONS = 50
+"""With fewer on dev, a fitted threshold is noise."""
+
+Read = Sequence[tuple[Question, Reading]]
+
+
+def predicted(read: Read, card: Card, task: Task) -> list[Record]:
+    """The dev records that are annotated for `task`, with their predictions."""
+    return [
+        question.record | {"predictions": replace(question, task=task).answer(reading, card)}
+        for question, reading in read
+        if all(map(task.held_by, question.record["labels"]))
+    ]
+
+
+def dev_f1(read: Read, card: Card, task: Task) -> float:
+    return f1(count(predicted(read, card, task), [task], Protocol())[task])
+
+
+def with_cutoffs(read: Read, card: Card, tasks: Sequence[Task]) -> Card:
+    """Fit each threshold in turn, for the first of `tasks` that uses it."""
+    if sum(len(question.record["labels"]) for question, _ in read) < MIN_OPINIONS:
+        return card
+    fitted = set()
+    for task in tasks:
+        for name in _cutoffs_of(task):
+            if name in fitted:
+                continue
+            fitted.add(name)
+            trials = [replace(card, cutoffs=replace(card.cutoffs, **{name: value})) for value in GRID]
+            scores = np.array([dev_f1(read, trial, task) for trial in trials])
+            # A broad peak carries over to new data better than a sharp one; ties go to the middle.
+            smooth = np.convolve(np.pad(scores, 2, "edge"), [1, 2, 3, 2, 1], "valid")
+            card = trials[int(np.argmax(smooth - 1e-6 * abs(np.array(GRID) - 0.4)))]
+    return card
+
+
+def calibration(read: Read, card: Card, task: Task) -> tuple[float, float]:
+    """Platt scaling by Newton's method, drawn towards no change so that a small dev set can't mislead it."""
+    records = predicted(read, replace(card, calibration={}), task)
+    guesses, gold = (
+        list(map(item_of(task), rows(records, s, Protocol()))) for s in ("predictions", "labels")
+    )
+    truths = set(gold)
+    right = (
+        [a == b for a, b in zip(guesses, gold, strict=True)]
+        if task.given_terms
+        else [g in truths for g in guesses]
+    )
+    odds = [log_odds(opinion["confidence"]) for record in records for opinion in record["predictions"]]
+    inputs = np.stack([np.array(odds), np.ones(len(odds))], axis=1)
+    unchanged, pull = np.array([1.0, 0.0]), 5.0
+    line = np.zeros(2)
+    for _ in range(25):
+        chances = 1 / (1 + np.exp(-inputs @ line))
+        slope = inputs.T @ (chances - np.array(right)) + pull * (line - unchanged)
+        line -= np.linalg.solve((inputs.T * chances * (1 - chances)) @ inputs + pull * np.eye(2), slope)
+    return round(max(float(line[0]), 0.05), 4), round(float(line[1]), 4)
+
+
+def _cutoffs_of(task: Task) -> tuple[str, ...]:
+    if task.given_terms:
+        return ()
+    if "term" not in task.elements:
+        return ("mentioned",)
+    return (
+        ("term", "implicit", "extra_category") if "category" in task.elements else ("term", "plain_implicit")
+    )
