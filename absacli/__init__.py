@@ -1,1 +1,32 @@
-"""Aspect-based sentiment analysis in any language."""
+"""Aspect-based sentiment analysis in any language.
+
+Each name is imported at its first use, so that reading and predicting never pay for torch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from absacli.core.errors import AbsaError
+    from absacli.evaluation.metrics import score
+    from absacli.formats.reading import read
+    from absacli.formats.writing import write
+    from absacli.runtime.predictor import Predictor
+    from absacli.training.run import train
+
+__all__ = ["AbsaError", "Predictor", "read", "score", "train", "write"]
+
+_HOMES = {
+    "AbsaError": "core.errors",
+    "Predictor": "runtime.predictor",
+    "read": "formats.reading",
+    "score": "evaluation.metrics",
+    "train": "training.run",
+    "write": "formats.writing",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'absacli' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"absacli.{_HOMES[name]}"), name)

@@ -1,6 +1,5 @@
 """The `absacli` command: its subcommands, and how each way of failing ends."""
 
-import os
 import signal
 import sys
 from typing import Annotated
@@ -8,7 +7,10 @@ from typing import Annotated
 import typer
 
 from absacli.cli.convert import convert
-from absacli.cli.terminal import say, show_messages
+from absacli.cli.model import model
+from absacli.cli.predict import predict
+from absacli.cli.score import score
+from absacli.cli.terminal import abandon_stdout, say, show_messages
 from absacli.cli.train import train
 from absacli.core.errors import AbsaError
 
@@ -16,8 +18,9 @@ from absacli.core.errors import AbsaError
 app = typer.Typer(
     rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True
 )
-for command in (convert, train):
+for command in (convert, train, predict, score):
     app.command()(command)
+app.add_typer(model, name="model")
 
 
 def _print_version(wanted: bool) -> None:
@@ -48,5 +51,5 @@ def main() -> None:
         sys.exit(error.exit_status)
     except OSError as error:  # a full disk, say
         say(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python tries the same write again as it exits
+        abandon_stdout()
         sys.exit(1)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from absacli.cli.terminal import say
+from absacli.cli.terminal import abandon_stdout, say
 from absacli.core.errors import DataError, UsageError
 
 Record = dict[str, Any]
@@ -75,10 +75,21 @@ def reading(rejects: str | None, others: Iterable[str | None], **options: Any) -
         say(f"set aside {count:,} bad line{'s' * (count > 1)} in {rejects}")
 
 
+@contextmanager
+def _until_closed() -> Iterator[None]:
+    """A reader that has had enough, such as `head`, is no failure."""
+    try:
+        yield
+    except BrokenPipeError:
+        abandon_stdout()
+        raise typer.Exit from None
+
+
 def for_terminal(output: str | None, to: str | None = None) -> bool:
     return output is None and to is None and sys.stdout.isatty()
 
 
+@_until_closed()
 def emit(records: Iterable[Record], output: str | None, to: str | None = None) -> None:
     """A terminal gets the readable view; a pipe or a file gets data."""
     if for_terminal(output, to):
@@ -91,13 +102,16 @@ def emit(records: Iterable[Record], output: str | None, to: str | None = None) -
         write(records, output, format=to)
 
 
-def emit_rows(rows: list[Record], output: str | None, show: Callable[[list[Record]], None]) -> None:
+@_until_closed()
+def emit_rows(rows: list[Record], output: str | None) -> None:
     """The same for rows that are not records, such as scores."""
     from absacli.formats import jsonl
     from absacli.formats.output import open_output
 
     if for_terminal(output):
-        show(rows)
+        from absacli.cli.views import show_rows
+
+        show_rows(rows)
     else:
         with open_output(output) as out:
             jsonl.write(rows, out)

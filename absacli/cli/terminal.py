@@ -1,6 +1,7 @@
 """Messages and progress on standard error. Users' text stays text: it never steers the terminal."""
 
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -16,6 +17,11 @@ def harmless(text: str) -> str:
 
 def say(message: str) -> None:
     print(f"absacli: {harmless(message)}", file=sys.stderr, flush=True)
+
+
+def abandon_stdout() -> None:
+    """After a failed write, which Python would otherwise try again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 class _Messages(logging.Handler):

@@ -34,6 +34,11 @@ def shown(value: object, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:300]
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UsageError:
     """The error for a name that is not one of `choices`."""
     names = list(choices)

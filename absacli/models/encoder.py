@@ -7,7 +7,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
-from absacli.core.errors import UsageError, shown
+from absacli.core.errors import UsageError, first_line, shown
 from absacli.runtime.catalog import download, is_hub_id
 from absacli.runtime.folder import TOKENIZER, Framing
 
@@ -45,9 +45,10 @@ def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tupl
         )
         tokenizer = _tokenizer(folder, ours)
     except Exception as error:  # each architecture and file format fails in its own way
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0][:300]
         raise UsageError(
-            f"can't load an encoder ({reason})", "Give one that transformers' AutoModel reads.", str(folder)
+            f"can't load an encoder ({first_line(error)})",
+            "Give one that transformers' AutoModel reads.",
+            str(folder),
         ) from None
     if getattr(encoder, "pooler", None) is not None:
         encoder.pooler = None

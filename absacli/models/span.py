@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from absacli.core.errors import AbsaError
+from absacli.core.errors import AbsaError, first_line
 from absacli.core.labels import Schema
 from absacli.models.encoder import fetch, framing_of, load_encoder
 from absacli.models.layers import add_adapters, merge_adapters
@@ -49,7 +49,7 @@ class SpanModel:
             stored = load_file(folder / WEIGHTS)
             model.network.load_state_dict({name: stored[name] for name in model._own_weights()}, strict=False)
         except (KeyError, RuntimeError, SafetensorError) as error:
-            cause = f"the weights don't fit the model's card ({str(error).splitlines()[0]})"
+            cause = f"the weights don't fit the model's card ({first_line(error)})"
             raise AbsaError(cause, "Copy the folder again.", str(folder)) from None
         return model
 
@@ -96,7 +96,7 @@ class TorchEngine:
         return Scan(*self._run(self.network, ids, domains))
 
     def label(self, firsts: Floats, lasts: Floats, widths: Ints) -> tuple[Floats, Floats]:
-        slots, polarities = self._run(self.network.label, firsts, lasts, widths)
+        slots, polarities = self._run(self.network.heads.label, firsts, lasts, widths)
         return slots, polarities
 
     def _run(self, part: Callable[..., Sequence[Tensor]], *inputs: Floats | Ints) -> list[Floats]:

@@ -48,7 +48,7 @@ class SpanLoss:
         if not spans:
             return 0.0
         rows, first, last = torch.tensor(spans, device=firsts.device).T
-        slots, polarities = self.network.label(firsts[rows, first], lasts[rows, last], last - first + 1)
+        slots, polarities = self.network.heads.label(firsts[rows, first], lasts[rows, last], last - first + 1)
         gold, gold_polarities = np.zeros(slots.shape, np.float32), np.zeros(polarities.shape, np.float32)
         for at, (row, *tokens) in enumerate(spans):
             for slot, polarity in batch[row].terms[tokens[0], tokens[1]]:

@@ -100,6 +100,11 @@ class Heads(nn.Module):
         self.labels = LabelHead(slots)
         self.sentence = SentenceHead(hidden, slots)
 
+    def label(self, firsts: Tensor, lasts: Tensor, widths: Tensor) -> tuple[Tensor, Tensor]:
+        """The second, small step, for the few spans that are terms."""
+        slots, polarities = self.labels(self.spans(firsts, lasts, widths))
+        return slots, polarities
+
 
 class SpanNetwork(nn.Module):
     def __init__(self, encoder: Any, schema: Schema) -> None:
@@ -120,7 +125,3 @@ class SpanNetwork(nn.Module):
         ending = lasts.index_select(1, ends.clamp(max=length - 1).flatten()).unflatten(1, (-1, MAX_WIDTH))
         terms = heads.term(heads.spans(firsts.unsqueeze(2), ending, widths)).masked_fill(ends >= length, -1e4)
         return terms, firsts, lasts, *heads.sentence(tokens, mask)
-
-    def label(self, firsts: Tensor, lasts: Tensor, widths: Tensor) -> tuple[Tensor, Tensor]:
-        slots, polarities = self.heads.labels(self.heads.spans(firsts, lasts, widths))
-        return slots, polarities

@@ -1,20 +1,16 @@
 """Finding a model by its folder, built-in name or hub id."""
 
+import logging
 import os
 import re
 from pathlib import Path
 
-from absacli.core.errors import AbsaError, UsageError, shown
+from absacli.core.errors import AbsaError, UsageError, first_line, shown
 from absacli.runtime.folder import CARD, ENCODER, FILES
 
-DEFAULT_MODEL = "default"
-BUILTIN = Path(__file__).parent.parent / "builtin"
+log = logging.getLogger(__name__)
 
-DOMAIN_ALIASES = {
-    **{"course": "coursera", "courses": "coursera", "groceries": "food", "grocery": "food"},
-    **{"hotels": "hotel", "computer": "laptop", "laptops": "laptop", "phones": "phone"},
-    **{"restaurants": "restaurant", "lecture": "sight", "lectures": "sight"},
-}
+BUILTIN = Path(__file__).parent.parent / "builtin"
 
 
 def builtin_names() -> list[str]:
@@ -51,7 +47,7 @@ def download(repo: str, patterns: list[str], revision: str | None = None) -> Pat
             snapshot_download(repo, revision=revision, allow_patterns=patterns, local_files_only=True)
         )
     except OSError:
-        pass
+        log.info("downloading %s; this is done once", repo)
     try:
         return Path(snapshot_download(repo, revision=revision, allow_patterns=patterns))
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):
@@ -60,8 +56,7 @@ def download(repo: str, patterns: list[str], revision: str | None = None) -> Pat
             "Check the name; a private model needs HF_TOKEN.",
         ) from None
     except Exception as error:  # the hub's client lets its HTTP library's errors through
-        reason = str(error.__cause__ or error).strip().splitlines() or [type(error).__name__]
         raise AbsaError(
-            f"can't download {repo} from the Hugging Face hub ({reason[0][:200]})",
+            f"can't download {repo} from the Hugging Face hub ({first_line(error.__cause__ or error)})",
             "Check the name and the network. After one `absacli model prepare`, no network is needed.",
         ) from None

@@ -9,7 +9,7 @@ from absacli.core.record import Opinion, Record
 from absacli.core.span_decoder import Reading, calibrated, decode, decode_given
 from absacli.core.spans import add_spans, position
 from absacli.core.tasks import TASKS, Task, get_task, names, tasks_held_by
-from absacli.runtime.catalog import DOMAIN_ALIASES
+from absacli.runtime.names import DOMAIN_ALIASES
 from absacli.runtime.engine import IMPLICIT, MENTIONED
 from absacli.runtime.folder import Card
 from absacli.runtime.span_reader import Given, Job

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import astuple
 from typing import NamedTuple
@@ -46,20 +46,20 @@ class SpanReader:
         for row, categories in zip(self.ruled_out, schema.domains.values(), strict=True):
             row[[0, *(1 + index for index in categories or range(len(schema.categories)))]] = 0
 
-    def start(self, jobs: Sequence[Job], pool: Executor | None = None) -> Callable[[], list[Reading]]:
-        """Queue the jobs' batches. The function returned waits for their readings, in the jobs' order."""
+    def start(self, jobs: Sequence[Job], pool: Executor | None = None) -> Iterator[Reading]:
+        """Queue the jobs' batches. The iterator waits for their readings, in the jobs' order."""
         pieces = [(job, window) for job in jobs for window in job.windows]
         batches = _batches([len(window.ids) for _, window in pieces], self.engine.batch_tokens)
         results = (pool.map if pool else map)(self._read, ([pieces[at] for at in batch] for batch in batches))
 
-        def readings() -> list[Reading]:
+        def readings() -> Iterator[Reading]:
             parts: dict[int, Reading] = {}
             for batch, result in zip(batches, results, strict=True):
                 parts.update(zip(batch, result, strict=True))
             in_order = map(parts.pop, range(len(pieces)))
-            return [_merged([next(in_order) for _ in job.windows]) for job in jobs]
+            yield from (_merged([next(in_order) for _ in job.windows]) for job in jobs)
 
-        return readings
+        return readings()
 
     def _read(self, pieces: list[Piece]) -> list[Reading]:
         ids = np.array([window.ids for _, window in pieces], np.int64)

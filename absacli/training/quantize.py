@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from absacli.models.layers import LoraLinear
+from absacli.models.layers import LoraLinear, replace_layers
 from absacli.models.span_network import SpanNetwork
 from absacli.models.span_targets import Example
 
@@ -32,10 +32,60 @@ def channel_scales(network: SpanNetwork, examples: Sequence[Example]) -> dict[st
             _, firsts, lasts, *_ = network(
                 torch.tensor(ids, device=device), torch.tensor(domains, device=device)
             )
-            network.label(firsts, lasts, torch.ones(firsts.shape[:2], dtype=torch.int64, device=device))
+            network.heads.label(firsts, lasts, torch.ones(firsts.shape[:2], dtype=torch.int64, device=device))
     for hook in hooks:
         hook.remove()
     # A channel that the sample never woke must not be blown up when a new text does.
     return {
         name: torch.maximum(seen, seen.median() / 2).clamp(min=1e-3).sqrt() for name, seen in largest.items()
     }
+
+
+class Int8Linear(nn.Module):
+    """A linear layer that exists to be exported. Integer sums are exact, and a token's scale is its own,
+    so a sentence gives the same bits in any batch."""
+
+    def __init__(self, layer: nn.Linear, channels: Tensor, shared: dict[str, Tensor]) -> None:
+        super().__init__()
+        smoothed = layer.weight.data.T * channels.unsqueeze(1)
+        columns = smoothed.abs().amax(0).clamp(min=1e-12) / 127
+        self.weight = nn.Buffer((smoothed / columns).round().to(torch.int8).contiguous())
+        self.columns, self.smoothing = nn.Buffer(columns), nn.Buffer(1 / channels)
+        self.bias, self._shared = layer.bias, shared
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        shared, zero = self._shared, torch.tensor(128, dtype=torch.uint8)
+        # Query, key and value read one tensor, so they have the same smoothing: quantise it once.
+        if shared.get("inputs") is not inputs:
+            rows = (inputs * self.smoothing).flatten(0, -2)
+            scales = rows.abs().amax(1).clamp(min=1e-12) / 127
+            steps = torch.onnx.ops.symbolic(
+                "QuantizeLinear",
+                (rows, scales, zero.expand(scales.shape)),
+                {"axis": 0},
+                dtype=torch.uint8,
+                shape=rows.shape,
+            )
+            shared.update(
+                inputs=inputs, steps=steps.view(inputs.shape), scales=scales.view(*inputs.shape[:-1], 1)
+            )
+        product = torch.onnx.ops.symbolic(
+            "com.microsoft::MatMulIntegerToFloat",
+            (shared["steps"], self.weight, torch.tensor(1.0), self.columns, zero),
+            dtype=torch.float32,
+            shape=(*inputs.shape[:-1], self.weight.shape[1]),
+            version=1,
+        )
+        outputs = product * shared["scales"]
+        return outputs if self.bias is None else outputs + self.bias
+
+
+def quantize(network: SpanNetwork, scales: dict[str, Tensor]) -> None:
+    """A layer that calibration never ran, as its weight is used directly, is left as it is."""
+    shared: dict[str, Tensor] = {}
+    replace_layers(
+        network,
+        nn.Linear,
+        lambda name, layer: Int8Linear(layer, scales[name].float(), shared) if name in scales else layer,
+    )
+    network.encoder.get_input_embeddings().half()

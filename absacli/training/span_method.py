@@ -92,5 +92,5 @@ class SpanMethod:
             records = [record for record in records if all(map(task.held_by, record["labels"]))]
         questions = [asker.ask(record, self.model.windower) for record in records]
         reader = SpanReader(TorchEngine(self.network, self.bf16), card.schema, tuning.FLOORS)
-        readings = reader.start([question.job for question in questions])()
+        readings = reader.start([question.job for question in questions])
         return list(zip(questions, readings, strict=True))

@@ -1,0 +1,78 @@
+from typing import Annotated, Any
+
+import typer
+
+from absacli.cli import streams
+from absacli.runtime.names import DEFAULT_MODEL
+
+model = typer.Typer(no_args_is_help=True, help="See models, and prepare one for offline use.")
+
+Name = Annotated[str, typer.Argument(metavar="[MODEL]", help="A folder, hub id or built-in name.")]
+
+
+@model.command("list")
+def list_models(output: streams.Output = None) -> None:
+    """List the built-in models."""
+    from absacli.runtime.catalog import builtin_names
+
+    fields = ("name", "task", "backbone", "domains", "prepared")
+    described = map(_describe, builtin_names())
+    streams.emit_rows([{field: each[field] for field in fields} for each in described], output)
+
+
+@model.command()
+def info(name: Name = DEFAULT_MODEL, output: streams.Output = None) -> None:
+    """Show a model's tasks, labels, training settings and dev scores."""
+    streams.emit_rows([_describe(name)], output)
+
+
+@model.command()
+def prepare(
+    name: Name = DEFAULT_MODEL,
+    force: Annotated[bool, typer.Option("--force", help="Compile it even if the cache has it.")] = False,
+) -> None:
+    """Download and compile a model, so that `predict` needs no network."""
+    from absacli.cli.terminal import say
+    from absacli.runtime.catalog import find_model
+    from absacli.runtime.compiled import compiled_folder
+    from absacli.runtime.folder import read_card
+
+    folder = find_model(name)
+    target = compiled_folder(read_card(folder))
+    if force or not target.exists():
+        say("preparing the model")
+        from absacli.training.export import prepare
+
+        prepare(folder, force)
+    say(f"the model is ready in {target}")
+
+
+def _describe(name: str) -> dict[str, Any]:
+    from dataclasses import asdict
+
+    from absacli.runtime.catalog import find_model
+    from absacli.runtime.compiled import compiled_folder
+    from absacli.runtime.folder import read_card
+
+    folder = find_model(name)
+    card = read_card(folder)
+    schema = card.schema
+    return {
+        "name": name,
+        "folder": str(folder),
+        "format_version": card.format_version,
+        "method": card.method,
+        "task": card.task,
+        "tasks": [task.name for task in card.tasks],
+        "backbone": card.backbone,
+        "prepared": compiled_folder(card).exists(),
+        "domains": schema.named_domains,
+        "categories": {
+            domain or "(no domain)": sorted(schema.categories[index] for index in indexes)
+            for domain, indexes in schema.domains.items()
+            if indexes
+        },
+        "thresholds": asdict(card.cutoffs),
+        "training": card.training,
+        "dev": card.dev,
+    }

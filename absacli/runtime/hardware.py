@@ -1,0 +1,24 @@
+"""What this machine offers, found without importing torch."""
+
+import ctypes
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def has_gpu() -> bool:
+    """Whether the NVIDIA driver sees a device, and the installed torch is a CUDA build."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    torch = importlib.util.find_spec("torch")
+    if not (torch and torch.origin and any(Path(torch.origin).parent.glob("lib/*torch_cuda*"))):
+        return False
+    devices = ctypes.c_int()
+    return driver.cuInit(0) == driver.cuDeviceGetCount(ctypes.byref(devices)) == 0 and devices.value > 0

@@ -1,0 +1,9 @@
+"""The names that users know models and domains by."""
+
+DEFAULT_MODEL = "default"
+
+DOMAIN_ALIASES = {
+    **{"course": "coursera", "courses": "coursera", "groceries": "food", "grocery": "food"},
+    **{"hotels": "hotel", "computer": "laptop", "laptops": "laptop", "phones": "phone"},
+    **{"restaurants": "restaurant", "lecture": "sight", "lectures": "sight"},
+}

@@ -1,0 +1,86 @@
+"""Compiling a model folder into the int8 ONNX graphs that `predict` runs."""
+
+import logging
+import shutil
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from absacli.core.errors import AbsaError, first_line
+from absacli.models.span import SpanModel
+from absacli.models.span_network import SIZE, SpanNetwork
+from absacli.runtime.compiled import LABEL_GRAPH, SCAN_GRAPH, compiled_folder
+from absacli.runtime.folder import SCALES, TOKENIZER, read_card
+from absacli.training.quantize import quantize
+
+log = logging.getLogger(__name__)
+
+
+def prepare(folder: Path, force: bool = False) -> Path:
+    """Compile a model unless the cache has it. Of several processes, one compiles and the others wait."""
+    target = compiled_folder(read_card(folder))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(target.with_suffix(".lock")).acquire()
+    except OSError as error:
+        fix = "Set ABSACLI_CACHE to a folder that you can write to."
+        raise AbsaError(f"can't write to the cache ({error.strerror})", fix, str(target.parent)) from None
+    with lock:
+        if target.exists() and not force:
+            return target
+        draft = target.with_suffix(".partial")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            _compile(folder, draft)
+            shutil.rmtree(target, ignore_errors=True)
+            draft.rename(target)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    return target
+
+
+class _Label(nn.Module):
+    def __init__(self, network: SpanNetwork) -> None:
+        super().__init__()
+        self.heads = network.heads
+
+    def forward(self, firsts: Tensor, lasts: Tensor, widths: Tensor) -> tuple[Tensor, Tensor]:
+        return self.heads.label(firsts, lasts, widths)
+
+
+def _compile(folder: Path, target: Path) -> None:
+    model = SpanModel.load(folder, torch.device("cpu"))
+    log.info("compiling the model to int8; this is done once")
+    model.merge()
+    network = model.network.eval().requires_grad_(False)
+    quantize(network, load_file(folder / SCALES))
+    model.windower.tokenizer.save(str(target / TOKENIZER), pretty=False)
+    free = torch.export.Dim.DYNAMIC
+    whole = torch.ones(3, 7, dtype=torch.int64)
+    ends = [torch.zeros(3, 2 * SIZE) for _ in range(2)]
+    try:
+        _export(
+            network,
+            (whole, torch.zeros(3, dtype=torch.int64)),
+            ({0: free, 1: free}, {0: free}),
+            target / SCAN_GRAPH,
+        )
+        _export(_Label(network).eval(), (*ends, whole[:, 0].clone()), ({0: free},) * 3, target / LABEL_GRAPH)
+    except torch.onnx.OnnxExporterError as error:
+        cause = f"this encoder can't be exported to ONNX ({first_line(error.__cause__ or error)})"
+        raise AbsaError(cause, "Predict with --precision fp32.", str(folder)) from None
+
+
+def _export(module: nn.Module, inputs: tuple[Tensor, ...], free: tuple[Any, ...], path: Path) -> None:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(module, inputs, dynamic_shapes=free, opset_version=20, verbose=False)
+    assert program
+    # Weights in a file of their own are mapped, not read: only the embeddings of words in use take memory.
+    program.save(path, external_data=True)
