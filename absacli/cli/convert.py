@@ -22,6 +22,7 @@ def convert(
     set_: Annotated[
         list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Set a field. Repeatable.")
     ] = None,
+    sentences: Annotated[bool, typer.Option("--sentences", help="Make a record of each sentence.")] = False,
     text_column: streams.TextColumn = None,
     id_column: streams.IdColumn = None,
     encoding: streams.Encoding = None,
@@ -29,7 +30,8 @@ def convert(
 ) -> None:
     """Turn files of reviews into records, and back.
 
-    Formats: jsonl, text, csv, semeval, tuples.
+    Formats: jsonl, text, csv, tsv, xlsx, parquet, semeval, semeval14, tuples, aste, acos, labels, dimabsa,
+    pyabsa, setfit, label-studio.
     """
     fields = dict(map(_field, set_ or ())) | ({"lang": lang} if lang else {})
     options = {"format": from_, "encoding": encoding, "text_column": text_column, "id_column": id_column}
@@ -39,6 +41,8 @@ def convert(
             records = (record | fields for record in records)
         if task:
             records = _projected(records, get_task(task))
+        if sentences:
+            records = _split(records)
         streams.emit(records, output, to)
 
 
@@ -61,3 +65,15 @@ def _projected(records: Iterable[Record], task: Task) -> Iterator[Record]:
         yield record
     if lacking:
         say(f"left out {lacking:,} opinions that lack an element of {task.name}")
+
+
+def _split(records: Iterable[Record]) -> Iterator[Record]:
+    from absacli.core.sentences import split_record
+
+    whole = 0
+    for record in records:
+        pieces = split_record(record)
+        whole += pieces is None
+        yield from pieces or [record | {"review_id": record.get("review_id", record["id"]), "offset": 0}]
+    if whole:
+        say(f"kept {whole:,} records whole: they have an opinion that lies in no single sentence")

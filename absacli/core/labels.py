@@ -15,6 +15,10 @@ _SPELLINGS = {spelling: name for name in POLARITIES for spelling in (name, name[
 NO_DOMAIN = ""
 
 
+def is_polarity(spelling: str) -> bool:
+    return spelling.strip().lower() in _SPELLINGS
+
+
 def polarity_name(spelling: object) -> str:
     """`positive` for `POS`, `Pos ` and the like."""
     name = _SPELLINGS.get(spelling.strip().lower()) if isinstance(spelling, str) else None

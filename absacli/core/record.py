@@ -55,7 +55,7 @@ def as_records(items: Iterable[str | Mapping[str, Any]], check: Check | None = N
         try:
             if not isinstance(item, str | Mapping):
                 raise DataError(f"{shown(item)} is neither a text nor a record")
-            record = {"text": item} if isinstance(item, str) else dict(item)
+            record: Record = {"text": item} if isinstance(item, str) else dict(item)
             for key in OPINION_LISTS:
                 if isinstance(record.get(key), list):
                     record[key] = [dict(each) if isinstance(each, dict) else each for each in record[key]]
@@ -79,6 +79,16 @@ def project(opinions: Iterable[Opinion], task: Task) -> list[Opinion]:
     ]
 
 
+def moved(opinion: Opinion, text: str, move: Callable[[int], int]) -> Opinion:
+    """An opinion in a changed `text`, to which `move` carries each position."""
+    opinion = dict(opinion)
+    for element, key in SPAN_KEYS.items():
+        if key in opinion:
+            start, end = opinion[key] = list(map(move, opinion[key]))
+            opinion[element] = text[start:end]
+    return opinion
+
+
 def _check_opinion(opinion: object, text: str, key: str) -> None:
     if type(opinion) is not dict:
         raise DataError(
@@ -98,8 +108,9 @@ def _check_opinion(opinion: object, text: str, key: str) -> None:
         _check_piece(opinion, text, "opinion", "opinion_span")
     if "valence" in opinion or "arousal" in opinion:
         for element in ("valence", "arousal"):
-            value = opinion.get(element, 5)
-            if type(value) not in (int, float) or not 1 <= value <= 9:
+            if (value := opinion.get(element)) is None:
+                opinion.pop(element, None)
+            elif type(value) not in (int, float) or not 1 <= value <= 9:
                 raise DataError(f"the {element} {shown(value)} is not a number from 1 to 9")
 
 

@@ -19,14 +19,14 @@ def inside_word(text: str, position: int) -> bool:
     return _INSIDE_WORD.match(text, position) is not None
 
 
-def occurrences(text: str, term: str) -> list[Span]:
-    """Where `term` stands in `text`: as a whole word if it ever does, else inside longer ones."""
+def occurrences(text: str, term: str, whole_words: bool = True) -> list[Span]:
+    """Where `term` stands in `text`. With `whole_words`, inside longer words only if nowhere else."""
     found = []
     start = text.find(term) if term else -1
     while start >= 0:
         found.append((start, start + len(term)))
         start = text.find(term, start + len(term))
-    if len(found) < 2:
+    if len(found) < 2 or not whole_words:
         return found
     return [span for span in found if not (inside_word(text, span[0]) or inside_word(text, span[1]))] or found
 
@@ -67,3 +67,9 @@ def add_spans(text: str, opinions: Iterable[dict[str, Any]]) -> None:
 
 def overlaps(first: Span, second: Span) -> bool:
     return first[0] < second[1] and second[0] < first[1]
+
+
+def stripped(text: str, start: int, end: int, letters: str | None = None) -> Span:
+    piece = text[start:end]
+    start += len(piece) - len(piece.lstrip(letters))
+    return start, start + len(piece.strip(letters))

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from absacli.core.labels import domain_of
-from absacli.core.record import Record
+from absacli.core.record import Record, moved
 from absacli.core.spans import UNSPACED
 from absacli.core.tasks import SPAN_KEYS
 
@@ -60,8 +60,8 @@ def joined(first: Record, link: str, second: Record) -> Record:
     right = second["text"]
     if len(lowered := right[:1].lower()) == 1 and right[1:2].islower():
         right = lowered + right[1:]
-    moved = _moved(second, left + right, lambda at: at + len(left))
-    return moved | {"labels": first["labels"] + moved["labels"]}
+    both = _moved(second, left + right, lambda at: at + len(left))
+    return both | {"labels": first["labels"] + both["labels"]}
 
 
 def closed_up(record: Record) -> Record:
@@ -73,10 +73,4 @@ def closed_up(record: Record) -> Record:
 
 
 def _moved(record: Record, text: str, move: Callable[[int], int]) -> Record:
-    labels = [dict(opinion) for opinion in record["labels"]]
-    for opinion in labels:
-        for element, key in SPAN_KEYS.items():
-            if key in opinion:
-                start, end = opinion[key] = list(map(move, opinion[key]))
-                opinion[element] = text[start:end]
-    return record | {"text": text, "labels": labels}
+    return record | {"text": text, "labels": [moved(opinion, text, move) for opinion in record["labels"]]}

@@ -1,4 +1,4 @@
-"""Telling a source's format from its name and its first line."""
+"""Telling a source's format from its first bytes, its name and its first lines."""
 
 import re
 
@@ -9,30 +9,68 @@ from absacli.formats.source import Source
 # A review may start with a bracket, but not with a bracket, a quoted name and a colon.
 _JSON = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*\]\s*$|(\[\s*)?[\[{]\s*$')
 _XML = re.compile(r"<(\?xml|!DOCTYPE|!--|Reviews?\b|sentences?\b)")
+_JSON_KEY = re.compile(r'"(?:[^"\\]|\\.)*"\s*:?|[\[\]{}]')
 
 
 def detect(source: Source, default: str) -> Format:
     """`default` is for a source that shows no sign of any format."""
+    if container := detect_container(source):
+        return container
     named = by_suffix(source.name)
-    if named and named.name != "text":
+    if named and named.binary:  # not what its name says; its reader tells the user so
         return named
     head = source.head
     line = re.split(r"[\r\n]", head, maxsplit=1)[0]
-    if _JSON.match(head):
-        return FORMATS["jsonl"]
+    if re.search(r"\t-?\d+,-?\d+ [^\t]+ [012] -?\d+,-?\d+\s*$", line[-300:]):
+        return FORMATS["acos"]
+    if named and named.name in ("csv", "tsv", "semeval"):
+        return named
+    if _JSON.match(head) or named == FORMATS["jsonl"]:
+        return FORMATS[_json_dialect(head)]
     if _XML.match(head):
         return FORMATS["semeval"]
     if re.search(r"####\s*\[", line):
-        return FORMATS["tuples"]
+        return FORMATS["aste" if re.search(r"####\s*\[\s*[(\[]\s*\[", head) else "tuples"]
+    if "$T$" in line and re.match(r"(.+[\r\n]+){2}\s*(pos|neg|neu|con|-?[01]\s)", head + "\n", re.IGNORECASE):
+        return FORMATS["pyabsa"]
     if _is_header(line, source):
         return FORMATS["csv"]
     return named or FORMATS[default]
 
 
+def detect_container(source: Source) -> Format | None:
+    if source.start.startswith(b"PK\x03\x04"):
+        return FORMATS["xlsx"]
+    if source.start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise source.error(None, "it is an old .xls file, or has a password", "Save it as .xlsx or CSV.")
+    return FORMATS["parquet"] if source.start.startswith(b"PAR1\x15") else None
+
+
+def _json_dialect(head: str) -> str:
+    """By the keys of the first object, which may be longer than `head`, and so is not parsed."""
+    keys, depth = set(), 0
+    for match in _JSON_KEY.finditer(head, max(head.find("{"), 0), 200_000):
+        token = match[0]
+        depth += (token in "[{") - (token in "]}")
+        if depth <= 0:
+            break
+        if depth == 1 and token.endswith(":"):
+            keys.add(token.rstrip(": \t\r\n")[1:-1])
+    if {"ID", "Text"} <= keys and keys <= {"ID", "Text", "Aspect", "Aspect_VA", "Triplet", "Quadruplet"}:
+        return "dimabsa"
+    if {"text", "span", "ordinal"} <= keys:
+        return "setfit"
+    if "text" not in keys and (
+        "annotations" in keys or ("data" in keys and not columns.find(keys, columns.TEXT_NAMES))
+    ):
+        return "label-studio"
+    return "jsonl"
+
+
 def _is_header(line: str, source: Source) -> bool:
-    if source.options.text_column or source.options.id_column:
+    if source.options.text_column or source.options.id_column or re.fullmatch(r"sep=.", line):
         return True
     cells = re.split(r"[,;\t|]", line[:10_000])
     # Names are short, and unlike a sentence's commas, a header's have no space after them.
     tidy = len(cells) > 1 and all(len(cell) < 60 and not cell.startswith(" ") for cell in cells)
-    return columns.find(cells, columns.TEXT_NAMES if tidy else ["text"]) is not None
+    return columns.find(cells, columns.TEXT_NAMES) is not None if tidy else line.strip('" ') == "text"

@@ -13,7 +13,9 @@ from absacli.core.errors import DataError, shown
 from absacli.core.record import Record
 from absacli.formats import columns
 from absacli.formats.source import MAX_LINE, Source
+from absacli.formats.tuples import opinions_from
 
+LIST_ORDER = ("category", "polarity", "term", "opinion")
 MAX_DEPTH = 100
 _TOO_DEEP = DataError(f"the record is nested over {MAX_DEPTH} levels deep", "Flatten it.")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
@@ -28,14 +30,17 @@ def read(source: Source) -> Iterator[tuple[int, Record]]:
     options = source.options
     named = options.text_column or options.id_column
     for number, record in objects(source):
-        if named or "text" not in record:
-            try:
+        try:
+            if named or "text" not in record:
                 renames = _renames(tuple(record), options.text_column, options.id_column)
-            except DataError as error:
-                source.reject(number, error, record)
-                continue
-            record = {renames.get(key, key): value for key, value in record.items()}
-        yield number, record
+                record = {renames.get(key, key): value for key, value in record.items()}
+            labels, text = record.get("labels"), record.get("text")
+            if labels and type(labels) is list and type(labels[0]) is list and type(text) is str:
+                record["labels"] = opinions_from(text, labels, LIST_ORDER)
+        except DataError as error:
+            source.reject(number, error, record)
+        else:
+            yield number, record
 
 
 def write(records: Iterable[Record], out: BinaryIO) -> None:

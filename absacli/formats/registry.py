@@ -1,4 +1,4 @@
-"""The table of formats."""
+"""The table of formats. Each is a module with `read`, `write` and, for losses of its own, `unheld`."""
 
 import importlib
 from dataclasses import dataclass
@@ -8,7 +8,9 @@ from types import ModuleType
 from absacli.core.errors import unknown
 
 ANY = None
-TUPLE = ("term", "category", "polarity")
+TRIPLE = ("term", "category", "polarity")
+QUAD = (*TRIPLE, "opinion")
+SPANS = ("span", "opinion_span")
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,6 @@ class Format:
     """A format, and what it can hold. `ANY` stands for every name."""
 
     name: str
-    module_name: str
     suffixes: tuple[str, ...] = ()
     fields: tuple[str, ...] | None = ANY
     """A record's fields besides its text and opinions."""
@@ -24,40 +25,50 @@ class Format:
     """An opinion's keys."""
     needs: tuple[str, ...] = ()
     """The keys without which an opinion can't be written."""
+    lacks: tuple[str, ...] = ()
+    """The kinds of record and opinion that it has no way to write; `writing.py` defines them."""
     both_lists: bool = False
     """Holds labels and predictions side by side."""
-    one_line: bool = False
-    always_labelled: bool = False
-    """Can't tell a record that is not annotated from one without opinions."""
+    binary: bool = False
 
     @property
     def module(self) -> ModuleType:
-        return importlib.import_module(f"absacli.formats.{self.module_name}")
+        module = {"csv": "delimited"}.get(self.name, self.name.replace("-", "_"))
+        return importlib.import_module(f"absacli.formats.{module}")
 
+
+LINE_BREAKS = "line breaks"
+EMPTY_TEXTS = "empty texts"
+UNANNOTATED = "that a record is not annotated"
+NO_OPINION = "records without an opinion"
+IMPLICIT = "opinions with an implicit element"
+UNPLACED = "opinions that are not in their text"
+CONFLICT = "opinions of polarity conflict"
+
+_XML_FIELDS = ("id", "OutOfScope")
+_LINES = (LINE_BREAKS, UNANNOTATED)
+_ASPECT = ("term", "polarity")
+_TRIPLET = (*_ASPECT, "opinion")
 
 FORMATS = {
     each.name: each
     for each in (
-        Format("jsonl", "jsonl", (".jsonl", ".ndjson", ".json"), both_lists=True),
-        Format("text", "text", (".txt",), fields=(), keys=(), one_line=True),
-        Format("csv", "delimited", (".csv",)),
-        Format(
-            "semeval",
-            "semeval",
-            (".xml",),
-            fields=("id", "review_id", "OutOfScope"),
-            keys=(*TUPLE, "span"),
-            always_labelled=True,
-        ),
-        Format(
-            "tuples",
-            "tuples",
-            fields=(),
-            keys=(*TUPLE, "opinion"),
-            needs=TUPLE,
-            one_line=True,
-            always_labelled=True,
-        ),
+        Format("jsonl", (".jsonl", ".ndjson", ".json"), both_lists=True),
+        Format("text", (".txt",), (), (), lacks=(LINE_BREAKS, EMPTY_TEXTS)),
+        Format("csv", (".csv",)),
+        Format("tsv", (".tsv",)),
+        Format("xlsx", (".xlsx",), binary=True),
+        Format("parquet", (".parquet",), binary=True),
+        Format("semeval", (".xml",), (*_XML_FIELDS, "review_id"), (*TRIPLE, "span"), lacks=(UNANNOTATED,)),
+        Format("semeval14", (), _XML_FIELDS, (*TRIPLE, "span"), lacks=(UNANNOTATED,)),
+        Format("tuples", (), (), QUAD, TRIPLE, _LINES),
+        Format("aste", (), (), (*_TRIPLET, *SPANS), _TRIPLET, (*_LINES, IMPLICIT, UNPLACED)),
+        Format("acos", (), (), (*QUAD, *SPANS), QUAD, (*_LINES, EMPTY_TEXTS, UNPLACED, CONFLICT)),
+        Format("labels", (), ANY, QUAD, TRIPLE),
+        Format("dimabsa", (), ("id",), ("term", "category", "opinion", "valence", "arousal"), ("term",)),
+        Format("pyabsa", (), (), (*_ASPECT, "span"), _ASPECT, (*_LINES, NO_OPINION, IMPLICIT, UNPLACED)),
+        Format("setfit", (), (), (*_ASPECT, "span"), _ASPECT, (UNANNOTATED, NO_OPINION, IMPLICIT, UNPLACED)),
+        Format("label-studio", (), ANY, (*QUAD, *SPANS, "confidence"), lacks=(UNPLACED,), both_lists=True),
     )
 }
 

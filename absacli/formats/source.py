@@ -7,10 +7,11 @@ import logging
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, tee
-from typing import BinaryIO
+from typing import IO
 
 from absacli.core.errors import DataError, UsageError
 from absacli.core.tasks import Task
@@ -73,9 +74,19 @@ class Source:
                 break
         return head
 
-    def copy_bytes(self, target: BinaryIO) -> None:
-        """For the formats that are not text."""
-        target.writelines(self._raw())
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """For the formats that are not text. A pipe or a compressed file is copied to disk first."""
+        if isinstance(self._stream, io.BufferedReader) and self._stream.seekable():
+            self._stream.seek(0)
+            yield self._stream
+            return
+        import tempfile
+
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(self._raw())
+            copy.seek(0)
+            yield copy
 
     def blocks(self) -> Iterator[str]:
         return self._blocks

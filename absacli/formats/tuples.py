@@ -23,7 +23,7 @@ def read(source: Source) -> Iterator[tuple[int, Record]]:
 
 def write(records: Iterable[Record], out: BinaryIO) -> None:
     for record in records:
-        rows = [[o[key] or NULL for key in ORDER if key in o] for o in record["labels"]]
+        rows = as_rows(record["labels"], ORDER)
         out.write(f"{one_line(record['text'])}{SEPARATOR}{rows!r}\n".encode())
 
 
@@ -54,6 +54,10 @@ def opinions_from(text: str, rows: Sequence[Any], order: Sequence[str]) -> list[
         opinions.append({key: explicit(value) for key, value in zip(order, row, strict=False)})
     add_spans(text, opinions)
     return opinions
+
+
+def as_rows(opinions: list[Opinion], order: Sequence[str]) -> list[list[str]]:
+    return [[opinion[key] or NULL for key in order if key in opinion] for opinion in opinions]
 
 
 def explicit(value: str) -> str | None:

@@ -2,19 +2,36 @@
 
 import logging
 import os
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
 
-from absacli.core.errors import DataError, shown
+from absacli.core.errors import DataError, UsageError, shown
 from absacli.core.record import OPINION_LISTS, Opinion, Record
 from absacli.core.spans import add_spans
 from absacli.core.tasks import SPAN_KEYS
+from absacli.formats import registry
 from absacli.formats.output import open_output
 from absacli.formats.reading import PathLike
 from absacli.formats.registry import FORMATS, Format, by_suffix, get_format
 
 log = logging.getLogger(__name__)
+
+_RECORD_KINDS: dict[str, Callable[[Record], bool]] = {
+    registry.LINE_BREAKS: lambda record: "\n" in record["text"] or "\r" in record["text"],
+    registry.EMPTY_TEXTS: lambda record: not record["text"].strip(),
+    registry.UNANNOTATED: lambda record: "labels" not in record,
+    registry.NO_OPINION: lambda record: not record.get("labels"),
+}
+_OPINION_KINDS: dict[str, Callable[[Opinion], bool]] = {
+    registry.IMPLICIT: lambda opinion: any(
+        element in opinion and not opinion[element] for element in SPAN_KEYS
+    ),
+    registry.UNPLACED: lambda opinion: any(
+        opinion.get(e) and key not in opinion for e, key in SPAN_KEYS.items()
+    ),
+    registry.CONFLICT: lambda opinion: opinion.get("polarity") == "conflict",
+}
 
 
 def write(records: Iterable[Record], path: PathLike | None = None, *, format: str | None = None) -> None:
@@ -23,18 +40,16 @@ def write(records: Iterable[Record], path: PathLike | None = None, *, format: st
     The format follows the file's ending, and is JSONL otherwise. What it can't hold is logged.
     """
     name = None if path is None else os.fspath(path)
-    chosen = output_format(name, format)
+    chosen = get_format(format) if format else by_suffix(name or "") or FORMATS["jsonl"]
+    if chosen.binary and name in (None, "-") and sys.stdout.isatty():
+        raise UsageError(f"{chosen.name} is not for a terminal", "Write it to a file with -o.")
     lost: Counter[str] = Counter()
     with open_output(name) as out:
-        chosen.module.write(records if chosen.both_lists else _fitted(records, chosen, lost), out)
+        chosen.module.write(records if chosen.name == "jsonl" else _fitted(records, chosen, lost), out)
     if lost:
         log.warning(
-            "%s can't hold: %s", chosen.name, ", ".join(f"{what} ({n:,})" for what, n in lost.items())
+            "%s can't hold: %s", chosen.name, "; ".join(f"{what} ({n:,})" for what, n in lost.items())
         )
-
-
-def output_format(name: str | None, format: str | None) -> Format:
-    return get_format(format) if format else by_suffix(name or "") or FORMATS["jsonl"]
 
 
 def opinions_of(record: Record) -> list[Opinion] | None:
@@ -43,54 +58,49 @@ def opinions_of(record: Record) -> list[Opinion] | None:
     return opinions
 
 
-def check_writable(record: Record, format: Format) -> None:
-    for opinion in opinions_of(record) or ():
-        if missing := [key for key in format.needs if key not in opinion]:
-            raise DataError(
-                f"{format.name} needs a {missing[0]} for each opinion, and record"
-                f" {shown(record.get('id'))} lacks one",
-                "Write jsonl or csv instead.",
-            )
-
-
 def _fitted(records: Iterable[Record], format: Format, lost: Counter[str]) -> Iterator[Record]:
-    """Records with one list of opinions, as `labels`, and only what the format holds."""
-    for row, record in zip(count(1), records):
-        check_writable(record, format)
+    """Records with only what the format holds. If that is one list of opinions, it is in `labels`."""
+    unheld = getattr(format.module, "unheld", lambda record: ())
+    for row, record in enumerate(records, 1):
         fitted = {}
         for field, value in record.items():
             if field in OPINION_LISTS:
-                continue
-            if field == "text" or format.fields is None or field in format.fields:
+                if format.both_lists or value is opinions_of(record):
+                    fitted[field if format.both_lists else "labels"] = _opinions(record, value, format, lost)
+                else:
+                    lost["labels beside predictions"] += 1
+            elif field == "text" or format.fields is None or field in format.fields:
                 fitted[field] = value
             elif not (field == "id" and value == row):
                 lost[f"the field {shown(field)}"] += 1
-        text = record["text"]
-        if format.one_line and ("\n" in text or "\r" in text):
-            lost["line breaks"] += 1
-        if format.keys == () and not text.strip():
-            lost["empty texts"] += 1
-        if "labels" in record and "predictions" in record:
-            lost["labels beside predictions"] += 1
-        if (opinions := opinions_of(record)) is not None:
-            fitted["labels"] = _fitted_opinions(text, opinions, format, lost)
-        elif format.always_labelled:
-            fitted["labels"] = []
-            lost["that a record is not annotated"] += 1
+        lost.update(kind for kind in format.lacks if kind in _RECORD_KINDS and _RECORD_KINDS[kind](fitted))
+        if registry.UNANNOTATED in format.lacks:
+            fitted.setdefault("labels", [])
+        lost.update(unheld(fitted))
         yield fitted
 
 
-def _fitted_opinions(text: str, opinions: list[Opinion], format: Format, lost: Counter[str]) -> list[Opinion]:
+def _opinions(record: Record, opinions: list[Opinion], format: Format, lost: Counter[str]) -> list[Opinion]:
     if format.keys is None:
         return opinions
     if not format.keys:
         lost.update(["opinions"] * len(opinions))
         return []
-    kept = [{key: value for key, value in opinion.items() if key in format.keys} for opinion in opinions]
-    read_back = [dict(opinion) for opinion in kept]
-    add_spans(text, read_back)
-    for opinion, again in zip(opinions, read_back, strict=True):
+    held = [{key: value for key, value in opinion.items() if key in format.keys} for opinion in opinions]
+    add_spans(record["text"], held)
+    kept = []
+    for opinion, fitted in zip(opinions, held, strict=True):
+        if missing := [key for key in format.needs if key not in opinion]:
+            raise DataError(
+                f"{format.name} needs a {missing[0]}, and record {shown(record.get('id'))} has none",
+                "Write jsonl or csv, or keep one task's opinions with `convert --task`.",
+            )
+        if kinds := [
+            kind for kind in format.lacks if kind in _OPINION_KINDS and _OPINION_KINDS[kind](fitted)
+        ]:
+            lost[kinds[0]] += 1
+            continue
         # A span that a reader will find again is not lost.
-        gone = (k for k in opinion if k not in again or (k in SPAN_KEYS.values() and again[k] != opinion[k]))
-        lost.update(f"the key {shown(key)}" for key in gone)
+        lost.update(f"the key {shown(key)}" for key in opinion if fitted.get(key, ...) != opinion[key])
+        kept.append(fitted)
     return kept

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from absacli.core.labels import POLARITIES, Schema, domain_of
 from absacli.core.record import Opinion, Record
-from absacli.core.spans import Span, loose_occurrences, position
+from absacli.core.sentences import sentences
+from absacli.core.spans import Span, loose_occurrences, position, stripped
 from absacli.core.tasks import Task
 from absacli.runtime.engine import IMPLICIT, MENTIONED
-from absacli.runtime.windows import Window, Windower, sentences, stripped
+from absacli.runtime.windows import Window, Windower
 
 Answer = tuple[int, int | None]
 """A slot (0, or 1 + a category's index) and its polarity, if that is annotated."""

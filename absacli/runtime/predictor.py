@@ -10,12 +10,12 @@ from typing import Any
 from absacli.core.errors import AbsaError, UsageError, first_line, unknown
 from absacli.core.record import Record, as_records
 from absacli.runtime.catalog import find_model
-from absacli.runtime.names import DEFAULT_MODEL
 from absacli.runtime.chunks import chunks, live_chunks
 from absacli.runtime.compiled import ensure_compiled
 from absacli.runtime.engine import Engine
 from absacli.runtime.folder import TOKENIZER, read_card
 from absacli.runtime.hardware import has_gpu, usable_cores
+from absacli.runtime.names import DEFAULT_MODEL
 from absacli.runtime.questions import Asker
 from absacli.runtime.span_reader import SpanReader
 from absacli.runtime.windows import Windower

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from absacli.core.errors import DataError, UsageError, unknown
 from absacli.core.labels import NO_DOMAIN, domain_of
 from absacli.core.record import Opinion, Record
+from absacli.core.sentences import sentences
 from absacli.core.span_decoder import Reading, calibrated, decode, decode_given
 from absacli.core.spans import add_spans, position
 from absacli.core.tasks import TASKS, Task, get_task, names, tasks_held_by
-from absacli.runtime.names import DOMAIN_ALIASES
 from absacli.runtime.engine import IMPLICIT, MENTIONED
 from absacli.runtime.folder import Card
+from absacli.runtime.names import DOMAIN_ALIASES
 from absacli.runtime.span_reader import Given, Job
-from absacli.runtime.windows import Windower, sentences
+from absacli.runtime.windows import Windower
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ class Asker:
     def _given(self, record: Record) -> tuple[list[Opinion], list[Given]]:
         text = record["text"]
         labels: list[Opinion] = [{"term": aspect} for aspect in self.aspects] or record["labels"]
-        asked = [{key: label[key] for key in ("term", "span") if key in label} for label in labels]
+        asked: list[Opinion] = [
+            {key: label[key] for key in ("term", "span") if key in label} for label in labels
+        ]
         add_spans(text, asked)
         given = []
         for label, opinion in zip(labels, asked, strict=True):

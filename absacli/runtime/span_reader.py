@@ -11,9 +11,9 @@ import numpy as np
 
 from absacli.core.labels import Schema
 from absacli.core.span_decoder import Cutoffs, Label, Reading, Term, log_odds
-from absacli.core.spans import Span
+from absacli.core.spans import Span, stripped
 from absacli.runtime.engine import IMPLICIT, MENTIONED, Engine, Floats, Scan
-from absacli.runtime.windows import Window, stripped
+from absacli.runtime.windows import Window
 
 MAX_CATEGORIES = 3
 """For one term."""

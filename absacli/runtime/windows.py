@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import sentencex
 from tokenizers import Tokenizer
 
-from absacli.core.record import Record
 from absacli.core.spans import Span
 from absacli.runtime.folder import Framing
 
@@ -62,19 +60,3 @@ class Windower:
                 range(owned - first + len(before), own_end - first + len(before)),
             )
             owned = own_end
-
-
-def sentences(record: Record) -> list[Span]:
-    """The sentences of a record, without the space around them."""
-    text, lang = record["text"], record.get("lang")
-    code = lang[:2].lower() if isinstance(lang, str) and lang[:2].isascii() and lang[:2].isalpha() else "en"
-    # Cutting at the starts, and nowhere else, can't lose any text.
-    starts = [0, *(each["start_index"] for each in sentencex.get_sentence_boundaries(code, text)[1:])]
-    parts = (stripped(text, *part) for part in zip(starts, [*starts[1:], len(text)], strict=True))
-    return [(start, end) for start, end in parts if start < end]
-
-
-def stripped(text: str, start: int, end: int, letters: str | None = None) -> Span:
-    piece = text[start:end]
-    start += len(piece) - len(piece.lstrip(letters))
-    return start, start + len(piece.strip(letters))
