@@ -8,17 +8,33 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from absacli.core.errors import AbsaError
+    from absacli.data.balance import balance
+    from absacli.data.code_switch import code_switch
     from absacli.evaluation.metrics import score
     from absacli.formats.reading import read
     from absacli.formats.writing import write
     from absacli.runtime.predictor import Predictor
+    from absacli.runtime.translating import translations
     from absacli.training.run import train
 
-__all__ = ["AbsaError", "Predictor", "read", "score", "train", "write"]
+__all__ = [
+    "AbsaError",
+    "Predictor",
+    "balance",
+    "code_switch",
+    "read",
+    "score",
+    "train",
+    "translations",
+    "write",
+]
 
 _HOMES = {
     "AbsaError": "core.errors",
     "Predictor": "runtime.predictor",
+    "balance": "data.balance",
+    "code_switch": "data.code_switch",
+    "translations": "runtime.translating",
     "read": "formats.reading",
     "score": "evaluation.metrics",
     "train": "training.run",

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from absacli.cli.augment import augment
+from absacli.cli.balance import balance
 from absacli.cli.convert import convert
 from absacli.cli.model import model
 from absacli.cli.predict import predict
@@ -18,8 +20,9 @@ from absacli.core.errors import AbsaError
 app = typer.Typer(
     rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True
 )
-for command in (convert, train, predict, score):
+for command in (convert, balance, train, predict, score):
     app.command()(command)
+app.add_typer(augment, name="augment")
 app.add_typer(model, name="model")
 
 

@@ -31,7 +31,7 @@ def predict(
     text_column: streams.TextColumn = None,
     id_column: streams.IdColumn = None,
     encoding: streams.Encoding = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")] = "auto",
+    device: streams.Device = "auto",
     precision: Annotated[
         str | None, typer.Option(metavar="int8|fp32", help="Default: int8, or fp32 on a GPU.")
     ] = None,

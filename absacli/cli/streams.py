@@ -1,10 +1,10 @@
 """The contract that every command keeps: its input, its output and its bad lines."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
 import typer
 
@@ -40,43 +40,48 @@ Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="The input's encoding. Default: detected.")
 ]
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with the text.")]
+Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with the id.")]
 
-Read = Callable[..., Iterator[Record]]
+
+class Reader:
+    """Reads files with a command's options. Bad lines go to the rejects file, if there is one."""
+
+    def __init__(self, out: BinaryIO | None, options: dict[str, Any]) -> None:
+        self._out, self._options, self.rejected = out, options, 0
+        self.rejects = self._set_aside if out else None
+
+    def __call__(self, files: list[str] | None, **more: Any) -> Iterator[Record]:
+        from absacli.formats.reading import read
+
+        if not files and sys.stdin and sys.stdin.isatty():
+            say("reading standard input; end it with Ctrl-D")
+        return read(*files or (), rejects=self.rejects, **self._options, **more)
+
+    def _set_aside(self, error: DataError, line: object) -> None:
+        from absacli.formats.jsonl import encode
+
+        assert self._out
+        self.rejected += 1
+        self._out.write(encode({"where": error.where, "error": error.cause, "input": line}) + b"\n")
 
 
 @contextmanager
-def reading(rejects: str | None, others: Iterable[str | None], **options: Any) -> Iterator[Read]:
-    """A function that reads files. Their bad lines go to `rejects`, which may not be one of `others`."""
-    from absacli.formats.jsonl import encode
+def reading(rejects: str | None, others: Iterable[str | None], **options: Any) -> Iterator[Reader]:
+    """`others` are the command's other files, which `rejects` must not overwrite."""
     from absacli.formats.output import open_output
-    from absacli.formats.reading import read
 
     taken = {Path(name).resolve() for name in others if name and not Path(name).is_char_device()}
     if rejects and Path(rejects).resolve() in taken:
         raise UsageError("--rejects names a file that is also input or output", "Give it a file of its own.")
-    count = 0
-    with ExitStack() as stack:
-        out = stack.enter_context(open_output(rejects)) if rejects else None
-
-        def set_aside(error: DataError, line: object) -> None:
-            nonlocal count
-            assert out
-            count += 1
-            out.write(encode({"where": error.where, "error": error.cause, "input": line}) + b"\n")
-
-        def read_files(files: list[str] | None, **more: Any) -> Iterator[Record]:
-            if not files and sys.stdin and sys.stdin.isatty():
-                say("reading standard input; end it with Ctrl-D")
-            return read(*files or (), rejects=set_aside if out else None, **options, **more)
-
-        yield read_files
-    if count:
-        say(f"set aside {count:,} bad line{'s' * (count > 1)} in {rejects}")
+    with open_output(rejects) if rejects else nullcontext() as out:
+        yield (reader := Reader(out, options))
+    if reader.rejected:
+        say(f"set aside {reader.rejected:,} line{'s' * (reader.rejected > 1)} in {rejects}")
 
 
 @contextmanager
-def _until_closed() -> Iterator[None]:
+def until_closed() -> Iterator[None]:
     """A reader that has had enough, such as `head`, is no failure."""
     try:
         yield
@@ -89,7 +94,7 @@ def for_terminal(output: str | None, to: str | None = None) -> bool:
     return output is None and to is None and sys.stdout.isatty()
 
 
-@_until_closed()
+@until_closed()
 def emit(records: Iterable[Record], output: str | None, to: str | None = None) -> None:
     """A terminal gets the readable view; a pipe or a file gets data."""
     if for_terminal(output, to):
@@ -102,7 +107,7 @@ def emit(records: Iterable[Record], output: str | None, to: str | None = None) -
         write(records, output, format=to)
 
 
-@_until_closed()
+@until_closed()
 def emit_rows(rows: list[Record], output: str | None) -> None:
     """The same for rows that are not records, such as scores."""
     from absacli.formats import jsonl

@@ -52,7 +52,7 @@ def train(
         typer.Option(metavar="FIELD", help="Each epoch, draw one of the records that share it. Repeatable."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="The random seed.")] = Settings.seed,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")] = Settings.device,
+    device: streams.Device = Settings.device,
     from_: streams.From = None,
     encoding: streams.Encoding = None,
     rejects: streams.RejectsFile = None,

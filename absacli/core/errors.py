@@ -1,7 +1,7 @@
 """The errors that a user can cause. Each says the cause and, where there is one, the fix."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class AbsaError(Exception):
@@ -26,6 +26,10 @@ class UsageError(AbsaError):
     """The options can't be used."""
 
     exit_status = 2
+
+
+Rejects = Callable[[DataError, object], None]
+"""Takes a line or record that is set aside, after the reason."""
 
 
 def shown(value: object, limit: int = 60) -> str:

@@ -31,12 +31,14 @@ def occurrences(text: str, term: str, whole_words: bool = True) -> list[Span]:
     return [span for span in found if not (inside_word(text, span[0]) or inside_word(text, span[1]))] or found
 
 
+def near_occurrences(text: str, term: str) -> list[Span]:
+    """The places that differ from `term` at most in letter case and spacing."""
+    pattern = r"\s*".join(map(re.escape, "".join(term.split())))
+    return [match.span() for match in re.finditer(pattern, text, re.IGNORECASE)] if pattern else []
+
+
 def loose_occurrences(text: str, term: str) -> list[Span]:
-    """`occurrences`, or failing those, the places that differ only in letter case and spacing."""
-    letters = "".join(term.split())
-    if (exact := occurrences(text, term)) or not letters:
-        return exact
-    return [match.span() for match in re.finditer(r"\s*".join(map(re.escape, letters)), text, re.IGNORECASE)]
+    return occurrences(text, term) or near_occurrences(text, term)
 
 
 def position(text: str, opinion: Mapping[str, Any], element: str = "term") -> Span | None:
@@ -63,10 +65,6 @@ def add_spans(text: str, opinions: Iterable[dict[str, Any]]) -> None:
             if span_key not in opinion and (found := occurrences(text, opinion.get(element) or "")):
                 opinion[span_key] = list(found[min(seen[key], len(found) - 1)])
         seen[key] += 1
-
-
-def overlaps(first: Span, second: Span) -> bool:
-    return first[0] < second[1] and second[0] < first[1]
 
 
 def stripped(text: str, start: int, end: int, letters: str | None = None) -> Span:

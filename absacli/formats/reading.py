@@ -4,12 +4,12 @@ import io
 import os
 from collections.abc import Iterator
 
-from absacli.core.errors import DataError, UsageError
+from absacli.core.errors import DataError, Rejects, UsageError
 from absacli.core.record import Check, Record, checked
 from absacli.core.tasks import get_task
 from absacli.formats.detect import detect
 from absacli.formats.registry import get_format
-from absacli.formats.source import BLOCK, ReadOptions, Rejects, Source
+from absacli.formats.source import BLOCK, ReadOptions, Source
 
 PathLike = str | os.PathLike[str]
 

@@ -6,14 +6,14 @@ import io
 import logging
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, tee
 from typing import IO
 
-from absacli.core.errors import DataError, UsageError
+from absacli.core.errors import DataError, Rejects, UsageError
 from absacli.core.tasks import Task
 
 log = logging.getLogger(__name__)
@@ -22,9 +22,6 @@ BLOCK = 1 << 17
 MAX_LINE = 16_000_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _ASCII = bytes(range(128))
-
-Rejects = Callable[[DataError, object], None]
-"""Takes the error of a bad line, and the line."""
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import logging
 import os
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 
 from absacli.core.errors import DataError, UsageError, shown
 from absacli.core.record import OPINION_LISTS, Opinion, Record
@@ -39,17 +40,30 @@ def write(records: Iterable[Record], path: PathLike | None = None, *, format: st
 
     The format follows the file's ending, and is JSONL otherwise. What it can't hold is logged.
     """
-    name = None if path is None else os.fspath(path)
-    chosen = get_format(format) if format else by_suffix(name or "") or FORMATS["jsonl"]
-    if chosen.binary and name in (None, "-") and sys.stdout.isatty():
-        raise UsageError(f"{chosen.name} is not for a terminal", "Write it to a file with -o.")
+    _write_all({None if path is None else os.fspath(path): records}, format)
+
+
+def write_parts(records: Iterable[Record], pattern: str, field: str) -> None:
+    """A file for each value of `field`, which takes the place of `{field}` in `pattern`."""
+    parts = defaultdict(list)
+    for record in records:
+        parts[pattern.replace(f"{{{field}}}", record[field])].append(record)
+    _write_all(dict(parts.items()), None)
+
+
+def _write_all(files: Mapping[str | None, Iterable[Record]], format: str | None) -> None:
+    """No file appears until all are written."""
     lost: Counter[str] = Counter()
-    with open_output(name) as out:
-        chosen.module.write(records if chosen.name == "jsonl" else _fitted(records, chosen, lost), out)
+    with ExitStack() as stack:
+        for name, records in files.items():
+            chosen = get_format(format) if format else by_suffix(name or "") or FORMATS["jsonl"]
+            if chosen.binary and name in (None, "-") and sys.stdout.isatty():
+                raise UsageError(f"{chosen.name} is not for a terminal", "Write it to a file with -o.")
+            out = stack.enter_context(open_output(name))
+            chosen.module.write(records if chosen.name == "jsonl" else _fitted(records, chosen, lost), out)
     if lost:
-        log.warning(
-            "%s can't hold: %s", chosen.name, "; ".join(f"{what} ({n:,})" for what, n in lost.items())
-        )
+        losses = "; ".join(f"{what} ({times:,})" for what, times in lost.items())
+        log.warning("%s can't hold: %s", chosen.name, losses)
 
 
 def opinions_of(record: Record) -> list[Opinion] | None:

@@ -7,30 +7,16 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
-from absacli.core.errors import UsageError, first_line, shown
-from absacli.runtime.catalog import download, is_hub_id
+from absacli.core.errors import UsageError, first_line
+from absacli.models.hub import quiet
 from absacli.runtime.folder import TOKENIZER, Framing
 
 MAX_WINDOW = 128
-_SMALL_FILES = ["config.json", "tokenizer*", "special_tokens_map.json", "vocab.*", "merges.txt", "*.model"]
 
 
-def fetch(backbone: str, revision: str | None = None) -> Path:
-    """The folder of a local encoder, or of a hub one in the hub's cache."""
-    if Path(backbone).is_dir():
-        return Path(backbone)
-    if not is_hub_id(backbone):
-        raise UsageError(f"there is no encoder {shown(backbone, 200)}", "Give a folder or a hub id.")
-    folder = download(backbone, [*_SMALL_FILES, "model*.safetensors", "model.safetensors.*"], revision)
-    if not any(folder.glob("model*.safetensors")):  # an older repository; torch reads tensors only
-        folder = download(backbone, [*_SMALL_FILES, "pytorch_model*.bin*"], revision)
-    return folder
-
-
+@quiet()
 def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tuple[Any, Tokenizer]:
     """`ours` is for the encoder in a model folder, which has only safetensors and a finished tokenizer."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     try:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if config.is_encoder_decoder:

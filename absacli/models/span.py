@@ -12,7 +12,8 @@ from torch import Tensor
 
 from absacli.core.errors import AbsaError, first_line
 from absacli.core.labels import Schema
-from absacli.models.encoder import fetch, framing_of, load_encoder
+from absacli.models.encoder import framing_of, load_encoder
+from absacli.models.hub import fetch, quiet
 from absacli.models.layers import add_adapters, merge_adapters
 from absacli.models.precision import pick_device
 from absacli.models.span_network import SpanNetwork
@@ -66,6 +67,7 @@ class SpanModel:
         merge_adapters(self.network.encoder)
         self.card = replace(self.card, adapter_rank=0)
 
+    @quiet()
     def save(self, folder: Path, scales: dict[str, Tensor]) -> None:
         if not self.card.adapter_rank:
             self.network.encoder.save_pretrained(folder / ENCODER)
