@@ -106,7 +106,7 @@ def _opinions(record: Record, opinions: list[Opinion], format: Format, lost: Cou
     for opinion, fitted in zip(opinions, held, strict=True):
         if missing := [key for key in format.needs if key not in opinion]:
             raise DataError(
-                f"{format.name} needs a {missing[0]}, and record {shown(record.get('id'))} has none",
+                f"{format.name} needs {missing[0]!r}, and record {shown(record.get('id'))} has none",
                 "Write jsonl or csv, or keep one task's opinions with `convert --task`.",
             )
         if kinds := [

@@ -1,0 +1,83 @@
+import os
+import string
+
+import pytest
+from helpers import absacli, saved, toy_records
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """An empty cache, so that every run of the tests compiles with today's code."""
+    folder = tmp_path_factory.mktemp("cache")
+    os.environ["ABSACLI_CACHE"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def make_encoder(tmp_path_factory):
+    def make(kind, **sizes):
+        import torch
+        import transformers
+
+        words = {w.strip(".!").lower() for record in toy_records() for w in record["text"].split()}
+        pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.ascii_lowercase, *".,!"]
+        pieces += [*(f"##{letter}" for letter in string.ascii_lowercase), *sorted(words - set(pieces))]
+        folder = tmp_path_factory.mktemp(kind)
+        transformers.BertTokenizer({piece: at for at, piece in enumerate(pieces)}).save_pretrained(folder)
+        sizes = {
+            "hidden_size": 48,
+            "num_hidden_layers": 2,
+            "num_attention_heads": 2,
+            "intermediate_size": 96,
+        } | sizes
+        config = transformers.AutoConfig.for_model(kind, vocab_size=len(pieces), pad_token_id=0, **sizes)
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def encoder(make_encoder):
+    return make_encoder("bert", max_position_embeddings=64)
+
+
+@pytest.fixture(scope="session")
+def toy_file(tmp_path_factory):
+    return saved(tmp_path_factory.mktemp("data") / "toy.jsonl", toy_records())
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory, encoder, toy_file, cache):
+    """A tiny model that the real command trained on the toy language, and compiled."""
+    folder = tmp_path_factory.mktemp("models") / "toy"
+    absacli(
+        "train",
+        toy_file,
+        "--dev",
+        toy_file,
+        "--backbone",
+        encoder,
+        "--epochs",
+        30,
+        "--batch-size",
+        8,
+        "--patience",
+        0,
+        "-o",
+        folder,
+    )
+    absacli("model", "prepare", folder)
+    return folder
