@@ -1,5 +1,6 @@
 """The `absacli` command: its subcommands, and how each way of failing ends."""
 
+import os
 import signal
 import sys
 from typing import Annotated
@@ -45,6 +46,8 @@ def _options(
 
 def main() -> None:
     show_messages()
+    # torch's threads spin while they wait for each other. Beside another busy program, long spins stall both.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     # As an exception, so that a half-written output is removed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -64,7 +64,7 @@ class Schema:
         return self.category_index.get(category_key(category)) if category else None
 
     def grown(self, records: Iterable[Mapping[str, Any]], with_categories: bool) -> "Schema":
-        """This schema with the domains and categories of `records`, each in its commonest spelling."""
+        """This schema with the domains and categories of `records`, spelt as most of them spell it."""
         spellings: Counter[str] = Counter()
         seen: dict[str, set[str]] = {domain: set() for domain in self.domains}
         for record in records:

@@ -83,6 +83,8 @@ class Loop(Generic[Item]):
         saved, save_seconds = time.monotonic(), 0.0
         while state.epoch < self.plan.epochs and not self._stalled(state):
             for at_end in self._epoch(state):
+                if state.epoch == self.plan.epochs:
+                    continue
                 # A large model's checkpoint takes seconds, which short epochs should not pay each time.
                 if time.monotonic() - saved > (20 * save_seconds if at_end else CHECKPOINT_SECONDS):
                     started = time.monotonic()

@@ -1,0 +1,67 @@
+"""The built-in model's accuracy, what int8 costs it, and how evenly `balance` balances."""
+
+import json
+from collections import Counter
+from statistics import mean
+
+from common import absacli, f1, main, report
+
+SEMEVAL_LANGUAGES = ("cs", "es", "fr", "nl", "ru", "tr")
+M_ABSA_LANGUAGES = ("en", "de", "zh", "sw")
+TRANSFER_LANGUAGES = ("cs", "en", "es", "fr", "nl", "ru")
+
+
+def semeval_scores(data, precision):
+    options = ["--domain", "restaurant", "--device", "cpu", "--precision", precision]
+    return {
+        lang: f1(
+            absacli("predict", data / "semeval2016" / lang / "test.xml", *options),
+            *("--task", "tasd", "--skip-empty", "--case-sensitive"),
+        )
+        for lang in SEMEVAL_LANGUAGES
+    }
+
+
+def semeval(data, scratch):
+    for precision in ("int8", "fp32"):
+        scores = semeval_scores(data, precision)
+        report("A1 SemEval-2016 test, TASD", precision=precision, mean=mean(scores.values()), **scores)
+
+
+def m_absa(data, scratch):
+    scores = {}
+    for folder in sorted((data / "m-absa").iterdir()):
+        for lang in M_ABSA_LANGUAGES:
+            (dev,) = (folder / lang).glob("dev.txt*")
+            predicted = absacli(
+                "predict", dev, "--domain", folder.name, "--device", "cpu", "--rejects", scratch / "broken"
+            )
+            scores[folder.name, lang] = [f1(predicted, "--task", task) for task in ("tasd", "e2e")]
+    for part in ("all", *dict.fromkeys(name for side in zip(*scores, strict=True) for name in side)):
+        chosen = [pair for key, pair in scores.items() if part in ("all", *key)]
+        tasd, e2e = map(mean, zip(*chosen, strict=True))
+        report("A1 M-ABSA dev", of=part, tasd=tasd, e2e=e2e)
+
+
+def spread(jsonl):
+    """For each category, its largest share of a language's opinions less its smallest; the mean, in points."""
+    counts = {lang: Counter() for lang in TRANSFER_LANGUAGES}
+    for record in map(json.loads, jsonl.splitlines()):
+        counts[record["lang"]].update(opinion["category"] for opinion in record["labels"])
+    shares = [[c[name] / c.total() for c in counts.values()] for name in set().union(*counts.values())]
+    return 100 * mean(max(each) - min(each) for each in shares)
+
+
+def balance(data, scratch):
+    def pooled(name):
+        files = {lang: next((data / "transfer" / lang).glob(f"{name}.json*")) for lang in TRANSFER_LANGUAGES}
+        return b"".join(absacli("convert", file, "--lang", lang) for lang, file in files.items())
+
+    whole = pooled("train")
+    ours = absacli("balance", "--by", "lang", "--size", 1162, input=whole)
+    sizes = Counter(json.loads(line)["lang"] for line in ours.splitlines())
+    report("D1", sizes=sizes, ours=spread(ours), paper=spread(pooled("train_b")), unbalanced=spread(whole))
+
+
+if __name__ == "__main__":
+    main(__doc__, {"A1-semeval": semeval, "A1-m-absa": m_absa, "D1": balance})

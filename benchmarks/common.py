@@ -1,0 +1,70 @@
+"""Running whole processes, and printing what they measured."""
+
+import argparse
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+ABSACLI = Path(sys.executable).with_name("absacli")
+BASELINES = Path(__file__).parent / "baselines"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def absacli(*args, input=None):
+    return subprocess.run([ABSACLI, *map(str, args)], input=input, stdout=subprocess.PIPE, check=True).stdout
+
+
+def f1(predicted, *options):
+    return 100 * json.loads(absacli("score", *options, input=predicted))["f1"]
+
+
+def cost(*command):
+    """The wall time and peak memory of one process, whose output is thrown away."""
+    started = time.perf_counter()
+    with tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{command} failed:\n{errors.read().decode()}")
+    per_megabyte = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / per_megabyte)
+
+
+def compare(ours, theirs, repeats=1):
+    """The median cost of two commands, run in turn so that both meet the same machine."""
+    runs = [(cost(*ours), cost(*theirs)) for _ in range(repeats)]
+    return [Cost(*map(statistics.median, zip(*side, strict=True))) for side in zip(*runs, strict=True)]
+
+
+def report(row, **figures):
+    rounded = {
+        name: round(value, 2) if isinstance(value, float) else value for name, value in figures.items()
+    }
+    print(json.dumps({"row": row, **rounded}), flush=True)
+
+
+def main(description, rows):
+    """`rows` maps each row's name to a function of the data folder and a scratch folder."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder of public data; see docs/benchmarks.md")
+    parser.add_argument("rows", nargs="*", metavar="row", help=f"any of {', '.join(rows)}; default: all")
+    args = parser.parse_args()
+    if unknown := set(args.rows) - set(rows):
+        parser.error(f"unknown rows: {', '.join(unknown)}")
+    report("machine", system=platform.platform(), cores=os.cpu_count(), python=platform.python_version())
+    for name in args.rows or rows:
+        with tempfile.TemporaryDirectory() as scratch:
+            rows[name](args.data, Path(scratch))

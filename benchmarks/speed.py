@@ -1,0 +1,105 @@
+"""Speed and memory, each as a ratio of whole processes on the same cores. Run it on an idle machine."""
+
+import itertools
+import json
+import sys
+
+from common import ABSACLI, BASELINES, absacli, compare, main, report
+
+SENTENCES = 10_000
+EPOCHS = 2
+RECORDS = 500_000
+PIPELINE = (sys.executable, BASELINES / "pipeline.py")
+
+
+def distinct_sentences(data):
+    """SemEval-2016 training sentences in seven languages, none of them twice."""
+    files = sorted((data / "semeval2016").glob("*/train.xml"))
+    return absacli("balance", *files, "--dedupe", "--take", SENTENCES, "--seed", 0)
+
+
+def many(data, scratch):
+    absacli("model", "prepare")
+    source = scratch / "sentences.jsonl"
+    source.write_bytes(distinct_sentences(data))
+    ours, theirs = compare(
+        (ABSACLI, "predict", source, "--domain", "restaurant", "--device", "cpu"), (*PIPELINE, source)
+    )
+    report(
+        "S1",
+        times_as_fast=theirs.seconds / ours.seconds,
+        ours_a_second=SENTENCES / ours.seconds,
+        pipeline_a_second=SENTENCES / theirs.seconds,
+        ours_mb=ours.megabytes,
+        pipeline_mb=theirs.megabytes,
+    )
+
+
+def one(data, scratch):
+    absacli("model", "prepare")
+    text = "Die Pizza war super, aber der Kellner war unfreundlich."
+    (scratch / "one.jsonl").write_text(json.dumps({"text": text}))
+    ours, theirs = compare(
+        (ABSACLI, "predict", "-t", text, "--device", "cpu"), (*PIPELINE, scratch / "one.jsonl"), 5
+    )
+    report(
+        "S2",
+        times_as_fast=theirs.seconds / ours.seconds,
+        ours_seconds=ours.seconds,
+        pipeline_seconds=theirs.seconds,
+        ours_mb=ours.megabytes,
+        pipeline_mb=theirs.megabytes,
+    )
+
+
+def training(data, scratch):
+    """Our time includes the dev scores, the extra joined sentences, and calibration. Theirs has none."""
+    english, source = data / "semeval2016" / "en", scratch / "train.jsonl"
+    absacli("convert", english / "train.xml", "-o", source)
+    sentences = EPOCHS * len(source.read_bytes().splitlines())
+    options = ("--dev", english / "dev.xml", "--epochs", EPOCHS, "--device", "cpu", "-o", scratch / "ours")
+    ours, theirs = compare(
+        (ABSACLI, "train", source, *options),
+        (sys.executable, BASELINES / "trainer.py", source, EPOCHS, scratch / "theirs"),
+    )
+    report(
+        "S3",
+        times_as_fast=theirs.seconds / ours.seconds,
+        ours_a_second=sentences / ours.seconds,
+        trainer_a_second=sentences / theirs.seconds,
+        ours_mb=ours.megabytes,
+        trainer_mb=theirs.megabytes,
+    )
+
+
+def plumbing(data, scratch):
+    records = list(map(json.loads, distinct_sentences(data).splitlines()))
+    with (source := scratch / "run.jsonl").open("w", encoding="utf-8") as out:
+        for number, record in zip(range(RECORDS), itertools.cycle(records)):
+            # Predictions that are right, wrong and missing in turn.
+            guesses = [
+                o | {"confidence": 0.5} | ({"polarity": "neutral"} if number % 3 else {})
+                for o in record["labels"]
+            ]
+            print(
+                json.dumps(record | {"id": number, "predictions": guesses[: number % 4]}, ensure_ascii=False),
+                file=out,
+            )
+    loop = (sys.executable, BASELINES / "json_loop.py", source)
+    for name, command, baseline, repeats in (
+        ("convert", ("convert", source), loop, 3),
+        ("score", ("score", source), loop, 3),
+        ("--help", ("--help",), (sys.executable, "-c", "import typer, rich"), 21),
+    ):
+        ours, theirs = compare((ABSACLI, *command), baseline, repeats)
+        report(
+            "S6",
+            command=name,
+            times_its_time=ours.seconds / theirs.seconds,
+            ours_seconds=ours.seconds,
+            ours_mb=ours.megabytes,
+        )
+
+
+if __name__ == "__main__":
+    main(__doc__, {"S1": many, "S2": one, "S3": training, "S6": plumbing})

@@ -1,0 +1,60 @@
+"""The span decoder, and the variations that training makes."""
+
+import itertools
+import random
+
+from helpers import opinion, toy_records, tuples
+from hypothesis import given
+from hypothesis import strategies as st
+
+from absacli.core.labels import Schema
+from absacli.core.span_decoder import Cutoffs, Label, Reading, Term, decode
+from absacli.core.tasks import TASKS
+from absacli.data.variation import closed_up, vary
+
+TEXT = "abcdefghijklmnopqrstuvwxyz"
+chances = st.floats(0, 1)
+labels = st.builds(Label, st.integers(0, 2), chances, st.integers(0, 3), chances)
+terms = st.builds(
+    lambda start, width, chance, found: Term(start, start + width, chance, Label(None, 1.0, 0, 1.0), found),
+    st.integers(0, 20),
+    st.integers(1, 5),
+    chances,
+    st.lists(labels, min_size=1, max_size=3, unique_by=lambda label: label.category),
+)
+
+
+@given(st.lists(terms, max_size=8), st.lists(labels, max_size=6))
+def test_terms_never_overlap_and_none_is_lost_without_a_better_rival(found, implicit):
+    out = decode(Reading(found, implicit), TEXT, TASKS["tasd"], Cutoffs(), "ABC")
+    spans = sorted({tuple(each["span"]) for each in out if each["term"]})
+    assert all(first[1] <= second[0] for first, second in itertools.pairwise(spans))
+    assert len(set(tuples(out, "term", "category", "polarity"))) == len(out)
+    for term in found:
+        rivals = [t for t in found if (t.start, t.end) in spans and t.start < term.end and term.start < t.end]
+        assert term.chance < Cutoffs().term or any(rival.chance >= term.chance for rival in rivals)
+
+
+def test_a_schema_only_appends_and_keeps_the_commonest_spelling():
+    def records(*categories):
+        return [{"domain": "Cafe", "labels": [{"category": category} for category in categories]}]
+
+    schema = Schema().grown(records("food quality", "FOOD#QUALITY", "FOOD#QUALITY"), True)
+    assert schema == Schema(["FOOD#QUALITY"], {"": [], "cafe": [0]})
+    assert schema.grown(records("price", "food quality"), True) == Schema(
+        ["food quality", "price"], {"": [], "cafe": [0, 1]}
+    )
+
+
+@given(st.integers())
+def test_variations_keep_spans_true_and_add_contrasts(seed):
+    varied = vary(toy_records(), random.Random(seed))
+    for record in varied:
+        assert all(record["text"][slice(*o["span"])] == o["term"] for o in record["labels"] if o["term"])
+    assert any(len({o["polarity"] for o in record["labels"]}) == 2 for record in varied)
+
+
+def test_spaces_around_a_chinese_term_are_closed():
+    text = "这个 电池 很好 ok"
+    made = closed_up({"text": text, "labels": [opinion(text, "电池")]})
+    assert made == {"text": "这个电池很好 ok", "labels": [{"term": "电池", "span": [2, 4]}]}

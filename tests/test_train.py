@@ -1,0 +1,190 @@
+import json
+import shutil
+import subprocess
+import time
+
+import pytest
+from helpers import ABSACLI, absacli, opinion, saved, toy_records, tuples
+
+import absacli as api
+from absacli.core.tasks import TASKS
+from absacli.models.span import SpanModel
+from absacli.models.span_targets import examples_of
+
+TOY = toy_records()
+QUICK = {"epochs": 20, "batch_size": 8, "patience": 0, "dev": TOY}
+
+
+def predictions(folder, text, **options):
+    (record,) = api.Predictor(folder, precision="fp32").predict(text, **options)
+    return record["predictions"]
+
+
+def test_the_folder_describes_itself_without_a_pickle(model):
+    assert {path.suffix for path in model.rglob("*.*")} == {".json", ".jsonl", ".safetensors"}
+    log = [json.loads(line) for line in (model / "log.jsonl").read_text().splitlines()]
+    (info,) = absacli("model", "info", model).records
+    assert [line["epoch"] for line in log] == list(range(1, 31))
+    assert (info["format_version"], info["task"], info["prepared"]) == (1, "tasd", True)
+    assert log[info["training"]["best_epoch"] - 1]["dev_f1"] == max(line["dev_f1"] for line in log) > 0.95
+    assert not model.with_name("toy.partial").exists()
+
+
+@pytest.mark.parametrize("task", ["acd", "acsa", "ate", "e2e", "acte", "asc"])
+def test_each_task_is_learned(task, encoder, tmp_path):
+    api.train(TOY, tmp_path / "m", task=task, backbone=encoder, **QUICK)
+    out = list(api.Predictor(tmp_path / "m", precision="fp32").predict(TOY))
+    assert api.score(out, task)["f1"] > 0.9
+    keys = {key for record in out for each in record["predictions"] for key in each}
+    assert keys - {"span", "confidence"} == set(TASKS[task].elements)
+
+
+def test_partly_annotated_records_teach_their_part(encoder, tmp_path):
+    """Two records in three lack the category or the term. Read as negatives, they would win."""
+    dropped = [("category",), ("term", "span"), ()]
+    records = [
+        r | {"labels": [{k: v for k, v in o.items() if k not in dropped[n % 3]} for o in r["labels"]]}
+        for n, r in enumerate(TOY)
+    ]
+    card = api.train(records, tmp_path / "m", backbone=encoder, **QUICK | {"epochs": 30})
+    assert card.task == "tasd" and card.dev["f1"]["tasd"] > 0.9
+
+
+def test_targets(model):
+    import torch
+
+    loaded = SpanModel.load(model, torch.device("cpu"))
+
+    def example(text, *labels):
+        (made,) = examples_of(
+            {"text": text, "labels": list(labels)}, TASKS["e2e"], loaded.card.schema, loaded.windower
+        )
+        return made
+
+    assert not example("The pizza was great.", {"term": "pasta", "polarity": "positive"}).knows_terms
+    assert example("The pizza was great.", {"term": "Pizza", "polarity": "positive"}).terms == {
+        (2, 2): [(0, 0)]
+    }
+    compound = "Die Akkulaufzeit ist kurz"
+    assert list(example(compound, opinion(compound, "Akku", None, "negative")).terms) == [(4, 7)]
+
+
+def test_init_adds_a_label_and_keeps_the_old_ones(model, tmp_path):
+    texts = [f"The day was {word}." for word in ("great", "lovely")]
+    new = [{"text": text, "labels": [opinion(text, "day", "WEATHER", "positive")]} for text in texts] * 6
+    folder = shutil.copytree(model, tmp_path / "m")
+    saved(folder / "notes.txt", "mine")
+    absacli(
+        "train",
+        "--init",
+        folder,
+        "--dev",
+        saved(tmp_path / "dev.jsonl", TOY + new),
+        "--epochs",
+        15,
+        "-o",
+        folder,
+        input=TOY + new,
+    )
+    assert tuples(predictions(folder, texts[0]), "term", "category") == [("day", "WEATHER")]
+    assert tuples(predictions(folder, "The chef was poor."), "category") == [("SERVICE#GENERAL",)]
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_lora_on_a_local_encoder_leaves_a_folder_that_stands_alone(encoder, tmp_path):
+    backbone = shutil.copytree(encoder, tmp_path / "encoder")
+    card = api.train(TOY, tmp_path / "m", backbone=backbone, lora=4, learning_rate=3e-3, **QUICK)
+    shutil.rmtree(backbone)
+    out = api.Predictor(tmp_path / "m", precision="fp32").predict(TOY)
+    assert api.score(out)["f1"] == pytest.approx(card.dev["f1"]["tasd"], abs=0.03)
+    assert card.dev["f1"]["tasd"] > 0.8
+
+
+def test_domains_hold_their_own_categories(encoder, tmp_path):
+    records = [
+        r | {"domain": domain, "labels": [o | {"category": f"{domain} {o['category']}"} for o in r["labels"]]}
+        for r in TOY
+        for domain in ("cafe", "hotel")
+    ]
+    api.train(records, tmp_path / "m", backbone=encoder, epochs=12, batch_size=8)
+    text = "The pizza was great."
+    assert tuples(predictions(tmp_path / "m", text, domain="Hotels"), "category") == [("hotel FOOD#QUALITY",)]
+    assert tuples(predictions(tmp_path / "m", {"text": text, "domain": "cafe"}), "category") == [
+        ("cafe FOOD#QUALITY",)
+    ]
+    assert tuples(predictions(tmp_path / "m", text), "term", "category") == [("pizza", None)]
+
+
+def test_one_per_draws_one_record_of_each_group(encoder, tmp_path):
+    records = [
+        {"text": f"Day {n} {copy}", "labels": [{"term": "Day"}], "of": n} for n in range(40) for copy in "abc"
+    ]
+    card = api.train(records, tmp_path / "m", backbone=encoder, epochs=1, one_per=["of"])
+    assert json.loads((tmp_path / "m" / "log.jsonl").read_text())["examples"] == 36
+    assert (card.dev["records"], card.training["records"]) == (4, 108)
+
+
+def test_a_killed_run_resumes_to_the_same_model(encoder, toy_file, tmp_path):
+    def command(name):
+        return [
+            "train",
+            toy_file,
+            "--backbone",
+            encoder,
+            "--epochs",
+            12,
+            "--patience",
+            0,
+            "-o",
+            tmp_path / name,
+        ]
+
+    with subprocess.Popen([ABSACLI, *map(str, command("killed"))], stderr=subprocess.DEVNULL) as process:
+        while not (tmp_path / "killed.partial" / "checkpoint.safetensors").exists():
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.kill()
+    assert not (tmp_path / "killed").exists()
+    assert "resuming" in absacli(*command("killed")).err
+    assert "left" in absacli(*command("whole")).err
+    digests = {
+        json.loads((tmp_path / name / "model.json").read_text())["digest"] for name in ("killed", "whole")
+    }
+    assert len(digests) == 1
+
+
+def test_a_nan_loss_leaves_nothing(encoder, toy_file, tmp_path):
+    run = absacli(
+        "train", toy_file, "--backbone", encoder, "--learning-rate", 1e30, "-o", tmp_path / "m", status=1
+    )
+    assert "NaN" in run.err and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("records", "options", "message", "status"),
+    [
+        ([], {}, "the training set is empty", 1),
+        (
+            [{"text": "No labels."}, {"text": "None.", "labels": []}],
+            {},
+            "none of its 2 records has an opinion",
+            1,
+        ),
+        ([{"text": "Tea", "labels": [{"term": "Tea"}]}], {"task": "tasd"}, "These labels support: ate", 1),
+        (TOY, {"task": "asqp"}, "can't train asqp", 2),
+        (TOY, {"method": "magic"}, "unknown method", 2),
+        (TOY, {"one_per": ["shop"]}, "no record has the field 'shop'", 2),
+        (TOY, {"backbone": "./missing"}, "there is no model './missing'", 2),
+        (TOY, {"device": "cuda:99"}, "no device", 2),
+    ],
+)
+def test_what_cannot_be_trained(records, options, message, status, tmp_path):
+    with pytest.raises(api.AbsaError, match=message) as caught:
+        api.train(records, tmp_path / "m", **options)
+    assert caught.value.exit_status == status and not list(tmp_path.iterdir())
+
+
+def test_a_folder_of_other_files_is_not_replaced(tmp_path):
+    saved(tmp_path / "thesis.txt", "years of work")
+    with pytest.raises(api.AbsaError, match="not a model folder"):
+        api.train(TOY, tmp_path)
