@@ -44,7 +44,7 @@ def m_absa(data, scratch):
 
 
 def spread(jsonl):
-    """For each category, its largest share of a language's opinions less its smallest; the mean, in points."""
+    """A category's largest share of a language's opinions less its smallest; the mean, in points."""
     counts = {lang: Counter() for lang in TRANSFER_LANGUAGES}
     for record in map(json.loads, jsonl.splitlines()):
         counts[record["lang"]].update(opinion["category"] for opinion in record["labels"])

@@ -41,7 +41,9 @@ def make_encoder(tmp_path_factory):
             "num_attention_heads": 2,
             "intermediate_size": 96,
         } | sizes
-        config = transformers.AutoConfig.for_model(kind, vocab_size=len(pieces), pad_token_id=0, **sizes)
+        config = transformers.AutoConfig.for_model(
+            kind, vocab_size=len(pieces), pad_token_id=0, initializer_range=0.1, **sizes
+        )
         torch.manual_seed(0)
         transformers.AutoModel.from_config(config).save_pretrained(folder)
         return folder

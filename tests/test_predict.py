@@ -95,6 +95,21 @@ def test_a_table_gets_a_row_for_each_opinion(model, tmp_path):
     ]
 
 
+def test_a_model_without_domains_takes_any_and_a_txt_file_keeps_the_opinions(model, tmp_path):
+    absacli(
+        "predict",
+        "-m",
+        model,
+        "--domain",
+        "restaurant",
+        "-t",
+        "The chef was poor.",
+        "-o",
+        tmp_path / "out.txt",
+    )
+    assert json.loads((tmp_path / "out.txt").read_text())["predictions"][0]["category"] == "SERVICE#GENERAL"
+
+
 def test_records_before_a_bad_line_are_answered(model):
     run = absacli("predict", "-m", model, input='{"text": "The chef was poor."}\n{"text": 1}\n', status=1)
     assert tuples(run.records[0]["predictions"], "term") == [("chef",)]
@@ -103,7 +118,6 @@ def test_records_before_a_bad_line_are_answered(model):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--domain", "hotel"], "trained without domains"),
         (["--task", "aste"], "can't do aste"),
         (["--task", "tasd", "--aspect", "tea"], "Use --task asc"),
         (["--precision", "int4"], "unknown precision"),

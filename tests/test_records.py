@@ -26,6 +26,7 @@ LINES = [json.dumps(record, ensure_ascii=False) for record in RECORDS]
         "\n".join(LINES).encode("utf-16"),
         "\n".join(LINES).encode("cp1252"),
         json.dumps(RECORDS).encode(),
+        f"```json\n{jsonl(RECORDS)}```".encode(),
         json.dumps(RECORDS, indent=2).encode(),
         "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
         jsonl({"Id": r["id"], "Review Text": r["text"]} for r in RECORDS).encode(),
@@ -94,6 +95,11 @@ def test_the_encoding_is_decided_by_the_first_letter_that_tells(tmp_path):
     late = RECORDS[0]["text"]
     path = saved(tmp_path / "late.txt", ("Plain words.\n" * 30_000 + late).encode("cp1252"))
     assert absacli("convert", path).records[-1]["text"] == late
+
+
+def test_a_letter_cut_by_a_blocks_end_does_not_mislead(tmp_path):
+    text = "a" * (source.BLOCK - 1) + "é"
+    assert absacli("convert", saved(tmp_path / "cut.txt", text)).records[0]["text"] == text
 
 
 def test_set_and_task():

@@ -44,8 +44,10 @@ def workbook(path, **sheets):
         "Reviews\nExported on Monday, by hand\n\n" + table(ROWS, ";"),
         table([["Reviews", "", ""], ["", "", ""], *ROWS[:2], [], ["", "", ""], *ROWS[2:]]),
         table([[*row, ""] for row in ROWS]),
+        table([*ROWS, ["Total", "", "10"]]),
+        f"```csv\n{table(ROWS)}```\n",
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_csv_as_people_save_it(content, tmp_path):
     assert absacli("convert", saved(tmp_path / "Reviews.CSV", content)).records == RECORDS
@@ -53,6 +55,8 @@ def test_csv_as_people_save_it(content, tmp_path):
 
 def test_a_piped_table_is_recognised():
     assert absacli("convert", input=table(ROWS)).records == RECORDS
+    assert absacli("convert", input="Our reviews\n" + table(ROWS, ";")).records == RECORDS
+    assert absacli("convert", input="who,said\nAda,The tea was far too weak\n").records[0]["who"] == "Ada"
 
 
 def test_one_column_keeps_its_commas(tmp_path):

@@ -188,3 +188,7 @@ def test_a_folder_of_other_files_is_not_replaced(tmp_path):
     saved(tmp_path / "thesis.txt", "years of work")
     with pytest.raises(api.AbsaError, match="not a model folder"):
         api.train(TOY, tmp_path)
+    (tmp_path / "m.partial").mkdir()
+    saved(tmp_path / "m.partial" / "thesis.txt", "years of work")
+    with pytest.raises(api.AbsaError, match="not a run's"):
+        api.train(TOY, tmp_path / "m")

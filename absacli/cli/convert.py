@@ -43,7 +43,7 @@ def convert(
             records = _projected(records, get_task(task))
         if sentences:
             records = _split(records)
-        streams.emit(records, output, to)
+        streams.emit(records, output, to, plain_txt=True)
 
 
 def _field(setting: str) -> tuple[str, str]:

@@ -55,6 +55,9 @@ def main() -> None:
     except AbsaError as error:
         say(str(error))
         sys.exit(error.exit_status)
+    except UnicodeEncodeError:
+        say("an argument has bytes that are not valid UTF-8. Give it in UTF-8.")
+        sys.exit(2)
     except OSError as error:  # a full disk, say
         say(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
         abandon_stdout()

@@ -95,8 +95,17 @@ def for_terminal(output: str | None, to: str | None = None) -> bool:
 
 
 @until_closed()
-def emit(records: Iterable[Record], output: str | None, to: str | None = None) -> None:
-    """A terminal gets the readable view; a pipe or a file gets data."""
+def emit(
+    records: Iterable[Record], output: str | None, to: str | None = None, plain_txt: bool = False
+) -> None:
+    """A terminal gets the readable view; a pipe or a file gets data.
+
+    Plain text holds no opinions, so only with `plain_txt` is the ending `.txt` enough to choose it.
+    """
+    from absacli.formats.registry import FORMATS, by_suffix
+
+    if not plain_txt and by_suffix(output or "") == FORMATS["text"]:
+        to = to or "jsonl"
     if for_terminal(output, to):
         from absacli.cli.views import show_records
 

@@ -1,5 +1,6 @@
 """The record that every command reads and writes: a plain dict, checked once on its way in."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ Check = Callable[[Record], None]
 
 OPINION_LISTS = ("labels", "predictions")
 MAX_TEXT = 1_000_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def checked(record: Record, row: int) -> Record:
@@ -60,6 +62,8 @@ def as_records(items: Iterable[str | Mapping[str, Any]], check: Check | None = N
                 if isinstance(record.get(key), list):
                     record[key] = [dict(each) if isinstance(each, dict) else each for each in record[key]]
             record = checked(record, row)
+            if _SURROGATE.search(record["text"]):
+                raise DataError("the text has bytes that are not valid UTF-8", "Decode it first.")
             if check:
                 check(record)
         except DataError as error:
@@ -125,7 +129,7 @@ def _check_piece(opinion: Opinion, text: str, element: str, span_key: str) -> No
         opinion.pop(span_key, None)
         return
     if type(span) not in (list, tuple) or len(span) != 2 or not type(span[0]) is type(span[1]) is int:
-        raise DataError(f"the {span_key} {shown(span)} is not [start, end]", "Give two whole numbers.")
+        span = opinion[span_key] = _whole_numbers(span, span_key)
     start, end = span
     if 0 <= start < end <= len(text) and opinion.setdefault(element, text[start:end]) == text[start:end]:
         return
@@ -135,3 +139,11 @@ def _check_piece(opinion: Opinion, text: str, element: str, span_key: str) -> No
             "Correct it (it counts characters from 0, end exclusive), or leave it out.",
         )
     opinion[span_key] = list(meant)
+
+
+def _whole_numbers(span: object, span_key: str) -> list[int]:
+    """A data frame turns 6 into 6.0."""
+    match span:
+        case [int() | float() as start, int() | float() as end] if start % 1 == end % 1 == 0:
+            return [int(start), int(end)]
+    raise DataError(f"the {span_key} {shown(span)} is not [start, end]", "Give two whole numbers.")

@@ -37,11 +37,16 @@ def terms_of(record: Record) -> dict[str, Span | None]:
     }
 
 
+def untranslated(text: str, answer: str | None) -> bool:
+    """A few words may be the same in two languages, but a sentence is not."""
+    return text.split() == (answer or "").split() and len(text.split()) > 3
+
+
 def translated(source: Record, proposal: Proposal | None) -> Record:
     """`source` in the proposal's words. Raises `DataError` unless each term is a span of the new text."""
     if proposal is None or not proposal.text.strip():
-        raise DataError("the translator's answer was empty, cut off or unreadable")
-    if proposal.text.split() == source["text"].split() and len(proposal.text.split()) > 3:
+        raise DataError("the translator's answer was empty, cut off, unreadable or untranslated")
+    if untranslated(source["text"], proposal.text):
         raise DataError("the translator gave the text back untranslated")
     record = {key: value for key, value in source.items() if key != "predictions"} | {"text": proposal.text}
     if "labels" in source:

@@ -1,6 +1,7 @@
 """Records that belong together, and choices that keep them so."""
 
 import random
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from absacli.core.errors import UsageError, shown
@@ -28,6 +29,14 @@ def draw_one_each(groups: Iterable[Group], rng: random.Random) -> list[Record]:
 
 
 def hold_out(groups: Sequence[Group], size: int, rng: random.Random) -> tuple[list[Group], list[Group]]:
-    """The groups to train on, and about `size` to hold out. Copies of a text stay on one side."""
-    held = {group[0]["text"] for group in rng.sample(groups, size)}
-    return [g for g in groups if g[0]["text"] not in held], [g for g in groups if g[0]["text"] in held]
+    """The groups to train on, and about `size` to hold out. A text's copies and variants stay on one side."""
+    origins = [str(group[0].get("source_id", group[0]["text"])) for group in groups]
+    copies, held = Counter(origins), set()
+    for origin in rng.sample(list(copies), len(copies)):
+        if size > 0:
+            held.add(origin)
+            size -= copies[origin]
+    sides: tuple[list[Group], list[Group]] = [], []
+    for origin, group in zip(origins, groups, strict=True):
+        sides[origin in held].append(group)
+    return sides

@@ -1,6 +1,8 @@
 """Telling a source's format from its first bytes, its name and its first lines."""
 
+import csv
 import re
+from itertools import islice
 
 from absacli.formats import columns
 from absacli.formats.registry import FORMATS, Format, by_suffix
@@ -19,7 +21,7 @@ def detect(source: Source, default: str) -> Format:
     named = by_suffix(source.name)
     if named and named.binary:  # not what its name says; its reader tells the user so
         return named
-    head = source.head
+    head = re.sub(r"\A```\w*\s+", "", source.head)  # copied from Markdown
     line = re.split(r"[\r\n]", head, maxsplit=1)[0]
     if re.search(r"\t-?\d+,-?\d+ [^\t]+ [012] -?\d+,-?\d+\s*$", line[-300:]):
         return FORMATS["acos"]
@@ -33,7 +35,7 @@ def detect(source: Source, default: str) -> Format:
         return FORMATS["aste" if re.search(r"####\s*\[\s*[(\[]\s*\[", head) else "tuples"]
     if "$T$" in line and re.match(r"(.+[\r\n]+){2}\s*(pos|neg|neu|con|-?[01]\s)", head + "\n", re.IGNORECASE):
         return FORMATS["pyabsa"]
-    if _is_header(line, source):
+    if _is_table(head, source):
         return FORMATS["csv"]
     return named or FORMATS[default]
 
@@ -67,10 +69,21 @@ def _json_dialect(head: str) -> str:
     return "jsonl"
 
 
-def _is_header(line: str, source: Source) -> bool:
-    if source.options.text_column or source.options.id_column or re.fullmatch(r"sep=.", line):
+def _is_table(head: str, source: Source) -> bool:
+    lines = [line for line in head[:20_000].splitlines() if line.strip()][:12]
+    if source.options.text_column or source.options.id_column or re.match(r'(sep=.|"?text"?)[\r\n]', head):
         return True
-    cells = re.split(r"[,;\t|]", line[:10_000])
-    # Names are short, and unlike a sentence's commas, a header's have no space after them.
-    tidy = len(cells) > 1 and all(len(cell) < 60 and not cell.startswith(" ") for cell in cells)
-    return columns.find(cells, columns.TEXT_NAMES) is not None if tidy else line.strip('" ') == "text"
+    for at, line in enumerate(lines):  # there may be a title above the header
+        for separator in ",;\t|":
+            names = line.split(separator)
+            # Names are short, and unlike a sentence's commas, a header's have no space after them.
+            if len(names) < 2 or not all(
+                re.fullmatch(r'"?(\w[^!?]{0,40}(?<!\.))?"?', name) for name in names
+            ):
+                continue
+            widths = [len(row) for row in islice(csv.reader(lines[at + 1 :], delimiter=separator), 3)]
+            regular = set(widths) == {len(names)}
+            named = columns.find(names, columns.TEXT_NAMES) is not None
+            if (named or regular) if at == 0 else (named and regular):
+                return True
+    return False

@@ -18,6 +18,7 @@ from absacli.formats.tuples import opinions_from
 LIST_ORDER = ("category", "polarity", "term", "opinion")
 MAX_DEPTH = 100
 _TOO_DEEP = DataError(f"the record is nested over {MAX_DEPTH} levels deep", "Flatten it.")
+_NO_RECORD = re.compile(r"\s*(```\w*\s*)?")  # a blank line, or a Markdown fence
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 _decode = msgspec.json.Decoder().decode
@@ -57,7 +58,7 @@ def objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
             try:
                 value = _decode(line)
             except (msgspec.DecodeError, RecursionError):
-                if not (line := line.lstrip("\ufeff")).strip():
+                if _NO_RECORD.fullmatch(line := line.lstrip("\ufeff")):
                     continue
                 value = _parse_leniently(line)
             _check_object(value, line)

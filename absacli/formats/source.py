@@ -14,6 +14,7 @@ from itertools import chain, tee
 from typing import IO
 
 from absacli.core.errors import DataError, Rejects, UsageError
+from absacli.core.record import MAX_TEXT
 from absacli.core.tasks import Task
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ class Source:
         head = ""
         for block in ahead:
             head = (head + block).lstrip()
-            if "\n" in head or "\r" in head or len(head) > MAX_LINE:
+            if "\n" in head or "\r" in head or len(head) > 2 * MAX_TEXT:
                 break
         return head
 
@@ -141,6 +142,8 @@ class Source:
                 if raw.isascii() and b"\0" not in raw:
                     yield raw.decode("ascii")
                     continue
+                if not raw[-1:].isascii():  # the one letter that tells may be cut in two
+                    raw += next(blocks, b"")
                 self.encoding = self._detect(raw)
                 blocks = chain([raw], blocks)
                 break
@@ -174,9 +177,8 @@ class Source:
         if encoding.lower().startswith("utf"):
             return encoding
         # One damaged byte must be a bad line, not a reason to misread every other line.
-        if len(raw.decode("utf-8", "ignore").encode().translate(None, _ASCII)) > 0.8 * len(
-            raw.translate(None, _ASCII)
-        ):
+        valid = raw.decode("utf-8", "ignore").encode()
+        if len(valid.translate(None, _ASCII)) >= 0.8 * len(raw.translate(None, _ASCII)):
             return "utf-8"
         log.info("%s: reading as %s; --encoding overrides this", self.name, encoding)
         return encoding

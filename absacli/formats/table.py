@@ -1,5 +1,7 @@
 """Between records and the rows of any table. A labelled table has one row an opinion."""
 
+import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -26,6 +28,9 @@ from absacli.formats.table_header import (
 )
 from absacli.formats.tuples import NULL, explicit
 
+log = logging.getLogger(__name__)
+
+_TRIM = re.compile(r"```\w*|(grand )?totals?:?|sum|average", re.IGNORECASE)
 NOT_ANNOTATED = "(not annotated)"
 _OFFSETS = {"term": ("start", "end"), "opinion": ("opinion_start", "opinion_end")}
 
@@ -38,6 +43,9 @@ def read_rows(source: Source, rows: Iterable[Row]) -> Iterator[tuple[int, Record
     # The rows of a review may lie anywhere in a sorted sheet, so a labelled table is read whole.
     groups: dict[bytes, list[tuple[int, Record, Opinion | None]]] = defaultdict(list)
     for line, cells in body:
+        if _is_trim(header, cells):
+            log.info("%s:%d: left out a row that is no review: %s", source.name, line, shown(cells))
+            continue
         try:
             record = _fields(header, cells)
             opinion = _opinion(header, cells, record["text"]) if header.keys else None
@@ -103,6 +111,14 @@ def _flat(opinion: Opinion) -> dict[str, Any]:
         elif element in flat and flat[element] is None:
             flat[element] = NULL
     return flat
+
+
+def _is_trim(header: Header, cells: list[Any]) -> bool:
+    """A sheet's row of totals, or the fence of a table that was copied from Markdown."""
+    if type(first := cells[0]) is not str or len(first) > 12 or not _TRIM.fullmatch(first):
+        return False
+    at = header.fields["text"]
+    return first.startswith("`") or (at > 0 and not any(map(is_filled, cells[at : at + 1])))
 
 
 def _fields(header: Header, cells: list[Any]) -> Record:

@@ -172,4 +172,4 @@ def _prose_column(source: Source, header: Row, below: list[Row]) -> int:
     else:
         log.info("%s: the text is in the column %s", source.name, shown(name))
         return prose[0]
-    raise source.error(line, cause, f"Give --text-column one of {listed}.")
+    raise source.error(line, cause, f"Give --text-column one of {listed}, or read lines with --from text.")

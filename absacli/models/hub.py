@@ -22,10 +22,19 @@ def fetch(name: str, revision: str | None = None) -> Path:
         return Path(name)
     if not is_hub_id(name):
         raise UsageError(f"there is no model {shown(name, 200)}", "Give a folder or a hub id.")
-    folder = download(name, [*_SMALL_FILES, "model*.safetensors", "model.safetensors.*"], revision)
-    if not any(folder.glob("model*.safetensors")):  # an older repository; torch reads only its tensors
-        folder = download(name, [*_SMALL_FILES, "pytorch_model*.bin*"], revision)
+    folder = download(name, [*_SMALL_FILES, "model*.safetensors", "model.safetensors.*"], _is_whole, revision)
+    if not _is_whole(folder):  # an older repository; torch reads only its tensors
+        folder = download(name, [*_SMALL_FILES, "pytorch_model*.bin*"], _is_whole, revision)
     return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    kinds = (
+        ["config.json"],
+        ["model*.safetensors", "pytorch_model*.bin"],
+        ["tokenizer.json", "vocab.*", "*.model"],
+    )
+    return all(any(any(folder.glob(pattern)) for pattern in patterns) for patterns in kinds)
 
 
 @contextmanager

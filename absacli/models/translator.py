@@ -13,7 +13,7 @@ from absacli.core.languages import Language, language
 from absacli.core.record import Record
 from absacli.core.sentences import sentences
 from absacli.core.spans import Span
-from absacli.core.translation import Proposal, terms_of
+from absacli.core.translation import Proposal, terms_of, untranslated
 from absacli.models.hub import fetch, quiet
 from absacli.models.precision import has_bf16, pick_device
 
@@ -63,7 +63,10 @@ class HubTranslator:
         self._translate([job for _, terms in plans for jobs in terms.values() for job in jobs], 1)
         proposals: list[Proposal | None] = []
         for texts, terms in plans:
-            parts = [self._known[job, beams] for job in texts]
+            parts = [
+                None if untranslated(job[0], self._known[job, beams]) else self._known[job, beams]
+                for job in texts
+            ]
             words = {
                 term: _candidates(term, [self._known[job, 1] for job in jobs]) for term, jobs in terms.items()
             }
@@ -168,4 +171,5 @@ def _candidates(term: str, answers: list[str | None]) -> list[str]:
     # Brackets may drift to hold a whole clause, and a bare noun often comes back with an article.
     phrases = [each.strip(" .!") for each in found if 0 < len(each.split()) <= 2 * len(term.split()) + 1]
     longer = [phrase.split(maxsplit=1) for phrase in phrases if len(phrase.split()) > len(term.split())]
-    return [rest for first, rest in longer if len(first) <= 3] + phrases
+    # The term itself comes first: a weak model that kept it in the sentence may mistranslate it alone.
+    return [term] + [rest for first, rest in longer if len(first) <= 3] + phrases

@@ -3,10 +3,12 @@
 import logging
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from absacli.core.errors import AbsaError, UsageError, first_line, shown
-from absacli.runtime.folder import CARD, ENCODER, FILES
+from absacli.runtime.folder import CARD, ENCODER, FILES, read_card
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +26,19 @@ def find_model(name: str | os.PathLike[str]) -> Path:
     if Path(name).exists():
         return Path(name)
     if isinstance(name, str) and is_hub_id(name, with_owner=True):
-        return download(name, [*FILES, f"{ENCODER}/*"])
+        return download(name, [*FILES, f"{ENCODER}/*"], _is_whole)
     raise UsageError(
         f"there is no model {shown(os.fspath(name), 200)}",
         f"Give a model folder, a hub id, or a built-in name: {', '.join(builtin_names())}.",
     )
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        read_card(folder)
+    except UsageError:
+        return False
+    return True
 
 
 def is_hub_id(name: str, with_owner: bool = False) -> bool:
@@ -38,16 +48,19 @@ def is_hub_id(name: str, with_owner: bool = False) -> bool:
     return shaped and (not Path(owner).is_dir() if owner else not with_owner)
 
 
-def download(repo: str, patterns: list[str], revision: str | None = None) -> Path:
-    """A hub repository's files. Once they are in the hub's cache, no connection is tried."""
+def download(
+    repo: str, patterns: list[str], whole: Callable[[Path], bool], revision: str | None = None
+) -> Path:
+    """A hub repository's files. If the hub's cache has them `whole`, no connection is tried."""
     from huggingface_hub import errors, snapshot_download
 
-    try:
-        return Path(
+    with suppress(OSError):
+        cached = Path(
             snapshot_download(repo, revision=revision, allow_patterns=patterns, local_files_only=True)
         )
-    except OSError:
-        log.info("downloading %s; this is done once", repo)
+        if whole(cached):  # it is also given a download that was cut off
+            return cached
+    log.info("downloading %s; this is done once", repo)
     try:
         return Path(snapshot_download(repo, revision=revision, allow_patterns=patterns))
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):

@@ -76,7 +76,11 @@ def read_card(folder: Path) -> Card:
         raise not_a_model(folder, f"{CARD}: {error}") from None
     if card.method != "span" or card.task not in TASKS:
         raise not_a_model(folder, f"unknown method or task: {card.method}, {card.task}")
-    for name in (WEIGHTS, SCALES, *([] if card.adapter_rank else [ENCODER])):
+    for name in (
+        WEIGHTS,
+        SCALES,
+        *([] if card.adapter_rank else [f"{ENCODER}/model.safetensors", f"{ENCODER}/{TOKENIZER}"]),
+    ):
         if not (folder / name).exists():
             raise not_a_model(folder, f"it lacks {name}")
     return card

@@ -1,6 +1,7 @@
 """A loaded model, which turns a stream of records into a stream of predicted ones."""
 
 import importlib
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -19,6 +20,8 @@ from absacli.runtime.names import DEFAULT_MODEL
 from absacli.runtime.questions import Asker
 from absacli.runtime.span_reader import SpanReader
 from absacli.runtime.windows import Windower
+
+log = logging.getLogger(__name__)
 
 PRECISIONS = ("int8", "fp32")
 
@@ -59,6 +62,8 @@ class Predictor:
         With `live`, another thread reads `records`, so that a slow source gets each answer at once.
         """
         asker = Asker(self.card, task, domain, aspects)
+        if domain and not self.card.schema.named_domains:
+            log.info("this model was trained without domains, so the domain changes nothing")
         return self._stream((live_chunks if live else chunks)(as_records(records, asker.check)), asker)
 
     def _stream(self, stream: Iterator[list[Record]], asker: Asker) -> Iterator[Record]:

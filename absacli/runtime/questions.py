@@ -54,9 +54,7 @@ class Asker:
             raise UsageError("an --aspect is empty", "Give the term whose polarity you want.")
         self.domain = None if domain is None else self._known(domain.strip().casefold())
         named = self.schema.named_domains
-        if domain is not None and self.domain is None:
-            if not named:
-                raise UsageError("this model was trained without domains", "Leave out --domain.")
+        if domain is not None and self.domain is None and named:
             raise unknown("domain", domain, named)
         has_own = bool(self.schema.domains[NO_DOMAIN])
         self.fallback = named[0] if len(named) == 1 and not has_own else NO_DOMAIN

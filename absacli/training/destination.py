@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 from absacli.core.errors import UsageError
 from absacli.runtime.folder import CARD, FILES, LOG, WEIGHTS
 
+_WORK_FILES = {"lock", "log", "checkpoint", "model", "old"}
+
 
 def check_destination(output: Path) -> None:
     if not output.exists() or ((output / CARD).is_file() and (output / WEIGHTS).is_file()):
@@ -22,6 +24,8 @@ def check_destination(output: Path) -> None:
 def work_folder(output: Path) -> Iterator[Path]:
     """Stays after a failure only if it holds a checkpoint."""
     work = output.with_name(f"{output.name}.partial")
+    if work.is_dir() and {path.stem for path in work.iterdir() if path.name[0] != "."} - _WORK_FILES:
+        raise UsageError("it holds files that are not a run's", "Move it, or choose another -o.", str(work))
     lock = FileLock(work / "lock", blocking=False)
     try:
         work.mkdir(parents=True, exist_ok=True)
