@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import absacli as api
+from absacli.runtime import onnx_engine
+from absacli.runtime.compiled import compiled_folder
 
 TOY = toy_records()
 
@@ -43,6 +45,13 @@ def test_any_text_gives_true_spans_whatever_its_neighbours(predictor, texts):
         for each in record["predictions"]:
             assert 0 <= each["confidence"] <= 1
             assert each["term"] is None or text[slice(*each["span"])] == each["term"] == each["term"].strip()
+
+
+def test_the_route_for_processors_without_vnni_gives_the_same_result(model, predictor, monkeypatch):
+    usual = list(predictor.predict(TOY))
+    assert not onnx_engine.saturates(compiled_folder(predictor.card), unsigned=True)
+    monkeypatch.setattr(onnx_engine, "saturates", lambda compiled: True)
+    assert list(api.Predictor(model, device="cpu").predict(TOY)) == usual
 
 
 def test_order_is_kept_across_chunks(predictor):

@@ -39,7 +39,12 @@ def train(
     ] = None,
     learning_rate: Annotated[
         float | None,
-        typer.Option(min=1e-12, help="The encoder's peak rate. Default: 4e-5, or 6e-4 with --lora."),
+        typer.Option(
+            "--learning-rate",
+            "--lr",
+            min=1e-12,
+            help="The encoder's peak rate. Default: 4e-5, or 6e-4 with --lora.",
+        ),
     ] = None,
     batch_size: Annotated[
         int, typer.Option(min=1, help="Sentences a step, on average.")

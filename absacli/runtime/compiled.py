@@ -14,6 +14,9 @@ GRAPH_VERSION = 1
 
 SCAN_GRAPH = "scan.onnx"
 LABEL_GRAPH = "label.onnx"
+PROBE_GRAPH = "probe.onnx"
+"""One int8 layer that sums `PROBE_SIZE` inputs, with every weight at its largest."""
+PROBE_SIZE = 64
 
 
 def cache_folder() -> Path:

@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
-from absacli.runtime.compiled import LABEL_GRAPH, SCAN_GRAPH
+import numpy as np
+
+from absacli.runtime.compiled import LABEL_GRAPH, PROBE_GRAPH, PROBE_SIZE, SCAN_GRAPH
 from absacli.runtime.engine import Floats, Ints, Scan
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read as the library loads
@@ -18,15 +20,8 @@ class OnnxEngine:
 
     def __init__(self, compiled: Path, threads: int) -> None:
         self.threads = threads
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4  # failures reach the caller as exceptions
-        # Without VNNI, x86 saturates unsigned-by-signed products. This makes the weights unsigned there.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        self._scan, self._label = (
-            onnxruntime.InferenceSession(compiled / name, options, providers=["CPUExecutionProvider"])
-            for name in (SCAN_GRAPH, LABEL_GRAPH)
-        )
+        unsigned = saturates(compiled)
+        self._scan, self._label = (_session(compiled / name, unsigned) for name in (SCAN_GRAPH, LABEL_GRAPH))
 
     def scan(self, ids: Ints, domains: Ints) -> Scan:
         return Scan(*self._scan.run(None, {"ids": ids, "domains": domains}))
@@ -34,3 +29,22 @@ class OnnxEngine:
     def label(self, firsts: Floats, lasts: Floats, widths: Ints) -> tuple[Floats, Floats]:
         slots, polarities = self._label.run(None, {"firsts": firsts, "lasts": lasts, "widths": widths})
         return slots, polarities
+
+
+def saturates(compiled: Path, unsigned: bool = False) -> bool:
+    """Without VNNI, x86 overflows on unsigned-by-signed int8 products. Trying one is surer than any flag."""
+    ones = np.ones((8, PROBE_SIZE), np.float32)
+    (sums,) = _session(compiled / PROBE_GRAPH, unsigned).run(None, {"inputs": ones})
+    return not np.allclose(sums, PROBE_SIZE, rtol=1e-3)
+
+
+def _session(graph: Path, unsigned: bool) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # failures reach the caller as exceptions
+    if unsigned:  # exact on any processor, but half as fast on one with VNNI
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    # The fused layer norm takes ten times as long as the plain one.
+    return onnxruntime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from absacli.core.errors import AbsaError, first_line
 from absacli.models.span import SpanModel
 from absacli.models.span_network import SIZE, SpanNetwork
-from absacli.runtime.compiled import LABEL_GRAPH, SCAN_GRAPH, compiled_folder
+from absacli.runtime.compiled import LABEL_GRAPH, PROBE_GRAPH, PROBE_SIZE, SCAN_GRAPH, compiled_folder
 from absacli.runtime.folder import SCALES, TOKENIZER, read_card
-from absacli.training.quantize import quantize
+from absacli.training.quantize import Int8Linear, quantize
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +61,14 @@ def _compile(folder: Path, target: Path) -> None:
     network = model.network.eval().requires_grad_(False)
     quantize(network, load_file(folder / SCALES))
     model.windower.tokenizer.save(str(target / TOKENIZER), pretty=False)
+    probe = nn.Linear(PROBE_SIZE, PROBE_SIZE, bias=False)
+    nn.init.ones_(probe.weight)
+    _export(
+        Int8Linear(probe, torch.ones(PROBE_SIZE), {}).eval(),
+        (torch.ones(8, PROBE_SIZE),),
+        (None,),
+        target / PROBE_GRAPH,
+    )
     free = torch.export.Dim.DYNAMIC
     whole = torch.ones(3, 7, dtype=torch.int64)
     ends = [torch.zeros(3, 2 * SIZE) for _ in range(2)]
@@ -82,5 +90,7 @@ def _export(module: nn.Module, inputs: tuple[Tensor, ...], free: tuple[Any, ...]
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(module, inputs, dynamic_shapes=free, opset_version=20, verbose=False)
     assert program
+    for node in program.model.graph:  # stack traces, which would be most of the file
+        node.metadata_props.clear()
     # Weights in a file of their own are mapped, not read: only the embeddings of words in use take memory.
     program.save(path, external_data=True)
