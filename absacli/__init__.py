@@ -10,19 +10,25 @@ if TYPE_CHECKING:
     from absacli.core.errors import AbsaError
     from absacli.data.balance import balance
     from absacli.data.code_switch import code_switch
+    from absacli.data.reorder import reorder
     from absacli.evaluation.metrics import score
     from absacli.formats.reading import read
     from absacli.formats.writing import write
+    from absacli.runtime.constraining import Constrainer
     from absacli.runtime.predictor import Predictor
+    from absacli.runtime.prompter import Prompter
     from absacli.runtime.translating import translations
     from absacli.training.run import train
 
 __all__ = [
     "AbsaError",
+    "Constrainer",
     "Predictor",
+    "Prompter",
     "balance",
     "code_switch",
     "read",
+    "reorder",
     "score",
     "train",
     "translations",
@@ -32,6 +38,9 @@ __all__ = [
 _HOMES = {
     "AbsaError": "core.errors",
     "Predictor": "runtime.predictor",
+    "Prompter": "runtime.prompter",
+    "Constrainer": "runtime.constraining",
+    "reorder": "data.reorder",
     "balance": "data.balance",
     "code_switch": "data.code_switch",
     "translations": "runtime.translating",

@@ -1,7 +1,9 @@
+import functools
 import os
 import string
 
 import pytest
+from generators import make_generator
 from helpers import absacli, saved, toy_records
 from hypothesis import HealthCheck, settings
 
@@ -83,3 +85,10 @@ def model(tmp_path_factory, encoder, toy_file, cache):
     )
     absacli("model", "prepare", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    return functools.cache(
+        lambda kind, spread=1.0: make_generator(kind, tmp_path_factory.mktemp(kind), spread)
+    )

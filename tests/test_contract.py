@@ -14,18 +14,21 @@ from helpers import ABSACLI, absacli, jsonl, on_terminal, opinion, saved
 
 TEXT = "The pizza was great."
 LABELS = [opinion(TEXT, "pizza", "FOOD#QUALITY", "positive")]
-GOOD = [{"id": f"r{n}", "text": TEXT, "labels": LABELS, "predictions": LABELS, "store": 12} for n in range(3)]
+GOOD = [
+    {"id": f"r{n}", "text": TEXT, "labels": LABELS, "predictions": LABELS, "generated": "none"}
+    for n in range(3)
+]
 BAD = jsonl(GOOD[:1]) + '{"text": "cut off\n' + jsonl(GOOD[1:])
-STREAMING = ["convert", "balance", "predict"]
+STREAMING = ["convert", "balance", "predict", "constrain"]
 
 
-@pytest.fixture(params=[*STREAMING, "score", "translate", "code-switch"])
+@pytest.fixture(params=[*STREAMING, "score", "translate", "code-switch", "reorder"])
 def command(request, tmp_path_factory):
     if request.param == "predict":
         return ["predict", "--model", request.getfixturevalue("model")]
     if request.param in ("translate", "code-switch"):
         return ["augment", request.param, "--parallel", saved(tmp_path_factory.mktemp("p") / "p.jsonl", GOOD)]
-    return [request.param]
+    return ["augment", "reorder"] if request.param == "reorder" else [request.param]
 
 
 streaming = pytest.mark.parametrize("command", STREAMING, indirect=True)
@@ -66,6 +69,7 @@ def test_bad_usage_exits_with_2(command, tmp_path):
 @streaming
 def test_ids_order_and_other_fields_pass_through(command):
     records = [{"id": id, "text": TEXT, "store": {"no": 10**30}} for id in (7, "007", 1.5)] + [{"text": ""}]
+    records = [record | {"generated": "none"} for record in records]
     out = absacli(*command, input=records).records
     assert [record["id"] for record in out] == [7, "007", 1.5, 4]
     assert out[0]["store"] == {"no": 10**30}

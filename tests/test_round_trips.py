@@ -68,7 +68,7 @@ def records(draw):
 
 
 def test_every_format_is_covered():
-    assert set(HOLDS) == set(FORMATS)
+    assert {*HOLDS, "pairs"} == set(FORMATS)  # it reorders opinions, and is tested with the linearizers
 
 
 @pytest.mark.parametrize("name", HOLDS)

@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from absacli.cli import streams
+from absacli.cli import generation, streams
 from absacli.cli.streams import Record
 
-augment = typer.Typer(no_args_is_help=True, help="Make training records for another language.")
+augment = typer.Typer(no_args_is_help=True, help="Make more training records.")
 
 Pairs = Iterable[tuple[Record, Record]]
 
@@ -35,8 +35,8 @@ def _command(make: Callable[[Pairs], Iterator[Record]]) -> Callable[..., None]:
         model: Annotated[
             str | None, typer.Option(metavar="NAME", help="The endpoint's model, if it has several.")
         ] = None,
-        concurrency: Annotated[int, typer.Option(min=1, max=64, help="Requests in flight.")] = 4,
-        timeout: Annotated[float, typer.Option(min=0.01, help="Seconds to wait for an answer.")] = 120,
+        concurrency: generation.Concurrency = 4,
+        timeout: generation.Timeout = 120,
         device: streams.Device = "auto",
         output: streams.Output = None,
         from_: streams.From = None,
@@ -77,3 +77,25 @@ augment.command("translate", help="Translate texts and terms together, so that e
 augment.command("code-switch", help="Each record, its translation, and each with the other's terms.")(
     _command(_code_switch)
 )
+
+
+@augment.command()
+def reorder(
+    files: streams.Files = None,
+    order: Annotated[
+        list[str] | None, typer.Option(metavar="LETTERS", help="As in CAP. Repeatable. Default: every order.")
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Default: that of the first opinion.")
+    ] = None,
+    output: streams.Output = None,
+    from_: streams.From = None,
+    to: streams.To = None,
+    encoding: streams.Encoding = None,
+    rejects: streams.RejectsFile = None,
+) -> None:
+    """A copy of each record for each order of its elements, for `--to pairs` and seq2seq."""
+    from absacli.data.reorder import reorder
+
+    with streams.reading(rejects, [*(files or ()), output], format=from_, encoding=encoding) as read:
+        streams.emit(reorder(read(files), task=task, orders=order or ()), output, to)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from absacli.cli import streams
+from absacli.cli import generation, streams
 from absacli.cli.terminal import say
 from absacli.core.errors import UsageError, shown
 from absacli.core.record import OPINION_LISTS, Record, project
@@ -23,6 +23,8 @@ def convert(
         list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Set a field. Repeatable.")
     ] = None,
     sentences: Annotated[bool, typer.Option("--sentences", help="Make a record of each sentence.")] = False,
+    linearizer: generation.Linearizer = None,
+    order: generation.Order = None,
     text_column: streams.TextColumn = None,
     id_column: streams.IdColumn = None,
     encoding: streams.Encoding = None,
@@ -31,8 +33,12 @@ def convert(
     """Turn files of reviews into records, and back.
 
     Formats: jsonl, text, csv, tsv, xlsx, parquet, semeval, semeval14, tuples, aste, acos, labels, dimabsa,
-    pyabsa, setfit, label-studio.
+    pyabsa, setfit, label-studio, pairs.
     """
+    is_pairs = (to or "").lower() == "pairs"
+    if (linearizer or order) and not is_pairs:
+        raise UsageError("--linearizer and --order are for --to pairs", "Add it, or leave them out.")
+    form = {"task": task, "linearizer": linearizer, "order": order} if is_pairs else {}
     fields = dict(map(_field, set_ or ())) | ({"lang": lang} if lang else {})
     options = {"format": from_, "encoding": encoding, "text_column": text_column, "id_column": id_column}
     with streams.reading(rejects, [*(files or ()), output], task=task, **options) as read:
@@ -43,7 +49,7 @@ def convert(
             records = _projected(records, get_task(task))
         if sentences:
             records = _split(records)
-        streams.emit(records, output, to, plain_txt=True)
+        streams.emit(records, output, to, plain_txt=True, **{k: v for k, v in form.items() if v})
 
 
 def _field(setting: str) -> tuple[str, str]:

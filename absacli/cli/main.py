@@ -9,6 +9,7 @@ import typer
 
 from absacli.cli.augment import augment
 from absacli.cli.balance import balance
+from absacli.cli.constrain import constrain
 from absacli.cli.convert import convert
 from absacli.cli.model import model
 from absacli.cli.predict import predict
@@ -21,7 +22,7 @@ from absacli.core.errors import AbsaError
 app = typer.Typer(
     rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True
 )
-for command in (convert, balance, train, predict, score):
+for command in (convert, balance, train, predict, constrain, score):
     app.command()(command)
 app.add_typer(augment, name="augment")
 app.add_typer(model, name="model")

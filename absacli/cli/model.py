@@ -38,7 +38,13 @@ def prepare(
     from absacli.runtime.folder import read_card
 
     folder = find_model(name)
-    target = compiled_folder(read_card(folder))
+    card = read_card(folder)
+    if card.method != "span":  # it runs in torch, and needs only its files
+        from absacli.models.generator_files import base_folder
+
+        say(f"the model is ready in {base_folder(card, folder)}")
+        return
+    target = compiled_folder(card)
     if force or not target.exists():
         say("preparing the model")
         from absacli.training.export import prepare
@@ -65,14 +71,14 @@ def _describe(name: str) -> dict[str, Any]:
         "task": card.task,
         "tasks": [task.name for task in card.tasks],
         "backbone": card.backbone,
-        "prepared": compiled_folder(card).exists(),
+        **({"prepared": compiled_folder(card).exists()} if card.method == "span" else {}),
         "domains": schema.named_domains,
         "categories": {
             domain or "(no domain)": sorted(schema.categories[index] for index in indexes)
             for domain, indexes in schema.domains.items()
             if indexes
         },
-        "thresholds": asdict(card.cutoffs),
+        **({"thresholds": asdict(card.cutoffs)} if card.method == "span" else asdict(card.generation)),
         "training": card.training,
         "dev": card.dev,
     }

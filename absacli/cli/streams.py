@@ -1,7 +1,7 @@
 """The contract that every command keeps: its input, its output and its bad lines."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
@@ -41,6 +41,9 @@ Encoding = Annotated[
 ]
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with the text.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+DefaultLang = Annotated[
+    str | None, typer.Option("--lang", metavar="CODE", help="The language of records that name none.")
+]
 IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with the id.")]
 
 
@@ -80,6 +83,46 @@ def reading(rejects: str | None, others: Iterable[str | None], **options: Any) -
         say(f"set aside {reader.rejected:,} line{'s' * (reader.rejected > 1)} in {rejects}")
 
 
+def with_lang(lang: str | None, check: Callable[[Record], None] | None = None) -> Callable[[Record], None]:
+    """A reader's check that first gives a record its default language."""
+
+    def both(record: Record) -> None:
+        if lang and not record.get("lang"):
+            record["lang"] = lang
+        if check:
+            check(record)
+
+    return both
+
+
+def rescued(records: Iterable[Record], output: str | None) -> Iterator[Record]:
+    """If the run fails, `output` never appears, so the records that were paid for go beside it."""
+    import shutil
+    import tempfile
+
+    from absacli.formats.jsonl import encode
+
+    if output in (None, "-") or Path(output).is_char_device() or Path(output).is_fifo():
+        yield from records
+        return
+    with tempfile.TemporaryFile() as finished:
+        count = 0
+        try:
+            for record in records:
+                count += bool(finished.write(encode(record) + b"\n"))
+                yield record
+        except BaseException:
+            if count:
+                finished.seek(0)
+                place = Path(output).absolute()
+                with tempfile.NamedTemporaryFile(
+                    "wb", dir=place.parent, prefix=f"{place.name}.unfinished-", suffix=".jsonl", delete=False
+                ) as kept:
+                    shutil.copyfileobj(finished, kept)
+                say(f"kept the first {count:,} finished record{'s' * (count > 1)} in {kept.name}")
+            raise
+
+
 @contextmanager
 def until_closed() -> Iterator[None]:
     """A reader that has had enough, such as `head`, is no failure."""
@@ -96,7 +139,11 @@ def for_terminal(output: str | None, to: str | None = None) -> bool:
 
 @until_closed()
 def emit(
-    records: Iterable[Record], output: str | None, to: str | None = None, plain_txt: bool = False
+    records: Iterable[Record],
+    output: str | None,
+    to: str | None = None,
+    plain_txt: bool = False,
+    **options: Any,
 ) -> None:
     """A terminal gets the readable view; a pipe or a file gets data.
 
@@ -113,7 +160,7 @@ def emit(
     else:
         from absacli.formats.writing import write
 
-        write(records, output, format=to)
+        write(records, output, format=to, **options)
 
 
 @until_closed()

@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from absacli.cli import streams
+from absacli.cli import generation, streams
 from absacli.cli.terminal import progress_bar
-from absacli.training.settings import DEFAULT_BACKBONE, Settings
+from absacli.training.settings import Settings
 
 
 def train(
@@ -12,13 +12,19 @@ def train(
         str, typer.Option("--output", "-o", metavar="FOLDER", help="The model folder to write.")
     ],
     files: streams.Files = None,
-    method: Annotated[str, typer.Option("--method", metavar="METHOD", help="The method.")] = Settings.method,
+    method: Annotated[
+        str | None,
+        typer.Option("--method", metavar="METHOD", help="span (the default), seq2seq, dlo, mvp or llm."),
+    ] = None,
     task: Annotated[
         str | None,
         typer.Option("--task", metavar="TASK", help="Default: the fullest that the labels support."),
     ] = None,
     backbone: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"A hub id or folder. Default: {DEFAULT_BACKBONE}.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="A hub id or folder. Default: XLM-R base; mT5-base; for llm, Llama 3.1 8B."
+        ),
     ] = None,
     init: Annotated[
         str | None,
@@ -31,11 +37,13 @@ def train(
     lora: Annotated[
         int | None,
         typer.Option(
-            min=0, metavar="RANK", help="Train an adapter; 0 trains the encoder. Default: 0, or --init's."
+            min=0,
+            metavar="RANK",
+            help="Train an adapter; 0 trains the whole network. Default: 0, 8 for llm, or --init's.",
         ),
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, help="Default: 10, and up to 30 for a small set.")
+        int | None, typer.Option(min=1, help="Default: 10 to 30 for span, 5 for llm, else 20.")
     ] = None,
     learning_rate: Annotated[
         float | None,
@@ -43,7 +51,7 @@ def train(
             "--learning-rate",
             "--lr",
             min=1e-12,
-            help="The encoder's peak rate. Default: 4e-5, or 6e-4 with --lora.",
+            help="The backbone's peak rate. Default: by method and backbone.",
         ),
     ] = None,
     batch_size: Annotated[
@@ -57,6 +65,14 @@ def train(
         typer.Option(metavar="FIELD", help="Each epoch, draw one of the records that share it. Repeatable."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="The random seed.")] = Settings.seed,
+    linearizer: generation.Linearizer = None,
+    order: generation.Order = None,
+    views: Annotated[int, typer.Option(min=1, help="The orders that dlo and mvp keep.")] = Settings.views,
+    prompt: generation.Prompts = None,
+    quantize: Annotated[
+        bool | None, typer.Option(help="Hold an LLM in 4 bits (QLoRA). Default: on a GPU with bitsandbytes.")
+    ] = None,
+    lang: streams.DefaultLang = None,
     device: streams.Device = Settings.device,
     from_: streams.From = None,
     encoding: streams.Encoding = None,
@@ -68,7 +84,12 @@ def train(
     """
     inputs = [*(files or ()), *(dev or ())]
     with streams.reading(
-        rejects, [*inputs, output], encoding=encoding, task=task, default_format="jsonl"
+        rejects,
+        [*inputs, output],
+        encoding=encoding,
+        task=task,
+        default_format="jsonl",
+        check=streams.with_lang(lang),
     ) as read:
         records, dev_records = list(read(files, format=from_)), list(read(dev)) if dev else None
 
@@ -92,4 +113,9 @@ def train(
             one_per=tuple(one_per or ()),
             seed=seed,
             device=device,
+            linearizer=linearizer,
+            order=order,
+            views=views,
+            prompts=generation.templates(prompt) or None,
+            quantize=quantize,
         )

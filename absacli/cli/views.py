@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from absacli.cli.terminal import harmless
-from absacli.core.record import Opinion, Record
+from absacli.core.record import FAILURES, Opinion, Record
 from absacli.formats.writing import opinions_of
 
 COLOURS = {"positive": "green", "negative": "red", "neutral": "yellow", "conflict": "magenta"}
@@ -25,7 +25,9 @@ def show_records(records: Iterable[Record]) -> None:
             if span := opinion.get("span"):
                 text.stylize(f"bold underline {_colour(opinion)}", *span)
         console.print(Text.assemble((harmless(str(record["id"])), "dim"), "  ", text))
-        if opinions is not None:
+        if failed := record.get("status") in FAILURES:
+            console.print(Text(f"    the model's answer is {record['status']}", "bold red"))
+        if opinions or (opinions is not None and not failed):
             below = _opinion_table(opinions) if opinions else Text("no opinion", "dim")
             console.print(Padding(below, (0, 0, 1, 4), expand=False))
 

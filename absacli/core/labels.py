@@ -45,6 +45,8 @@ class Schema:
     categories: list[str] = field(default_factory=list)
     domains: dict[str, list[int]] = field(default_factory=lambda: {NO_DOMAIN: []})
     """The categories seen in each domain, by index. Records without a domain come first."""
+    polarities: list[str] = field(default_factory=lambda: list(POLARITIES[:3]))
+    """What a generator may write. `conflict` joins them once a label has it."""
 
     @cached_property
     def category_index(self) -> dict[str, int]:
@@ -58,6 +60,12 @@ class Schema:
     def named_domains(self) -> list[str]:
         return [domain for domain in self.domains if domain != NO_DOMAIN]
 
+    def categories_of(self, domain: str) -> tuple[str, ...]:
+        """All of them for a domain that has none of its own."""
+        return tuple(self.categories[index] for index in self.domains.get(domain, ())) or tuple(
+            self.categories
+        )
+
     def index_of(self, opinion: Mapping[str, Any]) -> int | None:
         """The index of an opinion's category, if it has one that is known."""
         category = opinion.get("category")
@@ -67,7 +75,9 @@ class Schema:
         """This schema with the domains and categories of `records`, spelt as most of them spell it."""
         spellings: Counter[str] = Counter()
         seen: dict[str, set[str]] = {domain: set() for domain in self.domains}
+        polarities = set(self.polarities)
         for record in records:
+            polarities.update(opinion.get("polarity") for opinion in record["labels"])
             written = [o["category"] for o in record["labels"] if with_categories and o.get("category")]
             spellings.update(written)
             seen.setdefault(domain_of(record), set()).update(map(category_key, written))
@@ -78,4 +88,4 @@ class Schema:
             domain: sorted({*self.domains.get(domain, ()), *(index[key] for key in keys)})
             for domain, keys in seen.items()
         }
-        return Schema(list(spelt.values()), domains)
+        return Schema(list(spelt.values()), domains, [each for each in POLARITIES if each in polarities])

@@ -15,6 +15,8 @@ Check = Callable[[Record], None]
 """Raises `DataError` for a record that a command can't use."""
 
 OPINION_LISTS = ("labels", "predictions")
+TRUNCATED, UNPARSABLE = FAILURES = ("truncated", "unparsable")
+"""The `status` of a record whose generated answer was cut off, or can't be read."""
 MAX_TEXT = 1_000_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -70,6 +72,24 @@ def as_records(items: Iterable[str | Mapping[str, Any]], check: Check | None = N
             error.where = f"record {row}"
             raise
         yield record
+
+
+def lang_of(record: Record) -> str | None:
+    lang = record.get("lang")
+    return lang.strip() or None if isinstance(lang, str) else None
+
+
+def with_predictions(record: Record, predictions: list[Opinion], status: str | None = None) -> Record:
+    """A copy without an earlier run's marks. A `status` of the user's own is never overwritten."""
+    record = record | {"predictions": predictions}
+    if record.get("status") in FAILURES:
+        del record["status"]
+        if "own_status" in record:
+            record["status"] = record.pop("own_status")
+    if status:
+        record |= {"own_status": record["status"]} if "status" in record else {}
+        record["status"] = status
+    return record
 
 
 def project(opinions: Iterable[Opinion], task: Task) -> list[Opinion]:

@@ -55,3 +55,9 @@ def tasks_held_by(elements: Collection[str]) -> list[Task]:
 
 def names(tasks: Iterable[Task]) -> str:
     return ", ".join(task.name for task in tasks) or "no task"
+
+
+def fullest_task(shapes: Iterable[Collection[str]], among: Iterable[Task]) -> Task | None:
+    """The first task for which at least one of some opinions has every element."""
+    shapes = list(shapes)
+    return next((task for task in among if any(map(task.held_by, shapes))), None)

@@ -14,7 +14,7 @@ from typing import Any
 
 from absacli.core.errors import DataError, UsageError
 from absacli.core.labels import category_key
-from absacli.core.record import Opinion, Record, as_records
+from absacli.core.record import FAILURES, Opinion, Record, as_records
 from absacli.core.tasks import TASKS, Task, get_task, names, tasks_held_by
 
 log = logging.getLogger(__name__)
@@ -75,10 +75,12 @@ class Scorer:
 
     def score(self, records: Iterable[Record]) -> dict[str, Any]:
         counts = {task: Counts() for task in self.tasks}
-        unlabelled, stream = 0, iter(records)
+        unlabelled, stream, failed = 0, iter(records), dict.fromkeys(FAILURES, 0)
         while chunk := list(islice(stream, _CHUNK)):
             labelled = [record for record in chunk if "labels" in record]
             unlabelled += len(chunk) - len(labelled)
+            statuses = list(map(dict.get, labelled, repeat("status")))
+            failed = {status: so_far + statuses.count(status) for status, so_far in failed.items()}
             for task, found in count(labelled, self.tasks, self.protocol).items():
                 counts[task].update(found)
         task = self.tasks[0]
@@ -99,6 +101,7 @@ class Scorer:
             "fp": predicted - tp,
             "fn": gold - tp,
             "records": counts[task].total(),
+            **failed,
             "ci": _interval(counts[task]),
             "signature": self.protocol.signature(task),
         }

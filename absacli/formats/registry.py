@@ -68,6 +68,7 @@ FORMATS = {
         Format("dimabsa", (), ("id",), ("term", "category", "opinion", "valence", "arousal"), ("term",)),
         Format("pyabsa", (), (), (*_ASPECT, "span"), _ASPECT, (*_LINES, NO_OPINION, IMPLICIT, UNPLACED)),
         Format("setfit", (), (), (*_ASPECT, "span"), _ASPECT, (UNANNOTATED, NO_OPINION, IMPLICIT, UNPLACED)),
+        Format("pairs", (), ("element_order",), QUAD),
         Format("label-studio", (), ANY, (*QUAD, *SPANS, "confidence"), lacks=(UNPLACED,), both_lists=True),
     )
 }

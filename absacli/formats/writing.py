@@ -35,12 +35,15 @@ _OPINION_KINDS: dict[str, Callable[[Opinion], bool]] = {
 }
 
 
-def write(records: Iterable[Record], path: PathLike | None = None, *, format: str | None = None) -> None:
+def write(
+    records: Iterable[Record], path: PathLike | None = None, *, format: str | None = None, **options: str
+) -> None:
     """Write records to `path`, whole or not at all, or to standard output.
 
     The format follows the file's ending, and is JSONL otherwise. What it can't hold is logged.
+    `options` are for `pairs`: `task`, `linearizer` and `order`.
     """
-    _write_all({None if path is None else os.fspath(path): records}, format)
+    _write_all({None if path is None else os.fspath(path): records}, format, **options)
 
 
 def write_parts(records: Iterable[Record], pattern: str, field: str) -> None:
@@ -51,7 +54,7 @@ def write_parts(records: Iterable[Record], pattern: str, field: str) -> None:
     _write_all(dict(parts.items()), None)
 
 
-def _write_all(files: Mapping[str | None, Iterable[Record]], format: str | None) -> None:
+def _write_all(files: Mapping[str | None, Iterable[Record]], format: str | None, **options: str) -> None:
     """No file appears until all are written."""
     lost: Counter[str] = Counter()
     with ExitStack() as stack:
@@ -60,7 +63,9 @@ def _write_all(files: Mapping[str | None, Iterable[Record]], format: str | None)
             if chosen.binary and name in (None, "-") and sys.stdout.isatty():
                 raise UsageError(f"{chosen.name} is not for a terminal", "Write it to a file with -o.")
             out = stack.enter_context(open_output(name))
-            chosen.module.write(records if chosen.name == "jsonl" else _fitted(records, chosen, lost), out)
+            chosen.module.write(
+                records if chosen.name == "jsonl" else _fitted(records, chosen, lost), out, **options
+            )
     if lost:
         losses = "; ".join(f"{what} ({times:,})" for what, times in lost.items())
         log.warning("%s can't hold: %s", chosen.name, losses)

@@ -12,7 +12,7 @@ from absacli.runtime.catalog import download, is_hub_id
 
 _SMALL_FILES = [
     *("config.json", "generation_config.json", "tokenizer*", "special_tokens_map.json", "added_tokens.json"),
-    *("vocab.*", "merges.txt", "*.model", "*.spm"),
+    *("vocab.*", "merges.txt", "*.model", "*.spm", "chat_template.*"),
 ]
 
 

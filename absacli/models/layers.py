@@ -1,4 +1,4 @@
-"""Stand-ins for an encoder's layers that make training cheap on a processor."""
+"""Stand-ins for a network's layers that make it cheap on a processor."""
 
 import math
 from collections.abc import Callable
@@ -78,3 +78,21 @@ def pool_dropout(model: nn.Module) -> None:
     rates = {layer.p for layer in model.modules() if type(layer) is nn.Dropout}
     masks = {p: functional.dropout(torch.ones(1 << 22), p) for p in sorted(rates)}
     replace_layers(model, nn.Dropout, lambda _, layer: PooledDropout(layer.p, masks[layer.p]))
+
+
+class OneDnnLinear(nn.Module):
+    """For prediction in fp32. torch's own goes through MKL, which on AMD processors is half as fast."""
+
+    def __init__(self, base: nn.Linear) -> None:
+        super().__init__()
+        self.bias, self.packed = base.bias, torch.ops.mkldnn._reorder_linear_weight(base.weight.data, 128)
+        self.weight = base.weight.data.new_empty(0)  # T5 asks for its type
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+        return outputs
+
+
+def use_onednn(model: nn.Module, but: nn.Module) -> None:
+    if torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available():
+        replace_layers(model, nn.Linear, lambda _, layer: layer if layer is but else OneDnnLinear(layer))

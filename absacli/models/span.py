@@ -33,7 +33,7 @@ class SpanModel:
         folder = fetch(backbone)
         encoder, tokenizer = load_encoder(folder, device)
         revision = None if Path(backbone).is_dir() else folder.name  # the hub's cache names it by its commit
-        card = Card("span", task, backbone, Schema(), framing_of(encoder, tokenizer), revision)
+        card = Card("span", task, backbone, Schema(), framing_of(encoder, tokenizer), revision=revision)
         return cls(card, SpanNetwork(encoder, card.schema), Windower(tokenizer, card.framing))
 
     @classmethod

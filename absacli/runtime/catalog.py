@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from absacli.core.errors import AbsaError, UsageError, first_line, shown
-from absacli.runtime.folder import CARD, ENCODER, FILES, read_card
+from absacli.runtime.folder import CARD, ENCODER, FILES, GENERATOR, read_card
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def find_model(name: str | os.PathLike[str]) -> Path:
     if Path(name).exists():
         return Path(name)
     if isinstance(name, str) and is_hub_id(name, with_owner=True):
-        return download(name, [*FILES, f"{ENCODER}/*"], _is_whole)
+        return download(name, [*FILES, f"{ENCODER}/*", f"{GENERATOR}/*"], _is_whole)
     raise UsageError(
         f"there is no model {shown(os.fspath(name), 200)}",
         f"Give a model folder, a hub id, or a built-in name: {', '.join(builtin_names())}.",

@@ -19,7 +19,9 @@ SCALES = "scales.safetensors"
 LOG = "log.jsonl"
 ENCODER = "encoder"
 TOKENIZER = "tokenizer.json"
-FILES = (CARD, WEIGHTS, SCALES, LOG, ENCODER)
+GENERATOR = "generator"
+FILES = (CARD, WEIGHTS, SCALES, LOG, ENCODER, GENERATOR)
+METHODS = ("span", "seq2seq", "dlo", "mvp", "llm")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,21 @@ class Framing:
 
 
 @dataclass(frozen=True)
+class Generation:
+    """How a generative model is asked, and how it answers."""
+
+    linearizer: str = "markers"
+    orders: list[str] = field(default_factory=list)
+    beams: int = 1
+    languages: list[str] = field(default_factory=list)
+    """mBART's codes."""
+    prompts: dict[str, str] = field(default_factory=dict)
+    examples: list[dict[str, Any]] = field(default_factory=list)
+    by_sentence: bool = True
+    quantized: bool = False
+
+
+@dataclass(frozen=True)
 class Card:
     """What `model.json` holds."""
 
@@ -40,10 +57,11 @@ class Card:
     task: str
     backbone: str
     schema: Schema
-    framing: Framing
+    framing: Framing = field(default_factory=lambda: Framing([], [], 0))
+    generation: Generation = field(default_factory=Generation)
     revision: str | None = None
     adapter_rank: int = 0
-    """Above 0, the weights adapt `backbone` from the hub. At 0, the folder holds the whole encoder."""
+    """Above 0, the weights adapt `backbone` from the hub. At 0, the folder holds the whole network."""
     cutoffs: Cutoffs = field(default_factory=Cutoffs)
     calibration: dict[str, tuple[float, float]] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
@@ -56,7 +74,22 @@ class Card:
     def tasks(self) -> list[Task]:
         """A model does its own task, and each that is a part of it."""
         own = TASKS[self.task]
-        return [own] if own.given_terms else tasks_held_by(own.elements)
+        parts = [
+            task for task in tasks_held_by(own.elements) if self.method == "span" or not task.given_terms
+        ]
+        return [own] if own.given_terms else parts
+
+    @property
+    def files(self) -> list[str]:
+        """What its folder must hold."""
+        if self.method == "span":
+            whole = [f"{ENCODER}/model.safetensors", f"{ENCODER}/{TOKENIZER}"]
+            return [WEIGHTS, SCALES, *([] if self.adapter_rank else whole)]
+        whole = [f"{GENERATOR}/{name}" for name in ("config.json", "model*.safetensors", TOKENIZER)]
+        return [
+            *([WEIGHTS] if self.adapter_rank else []),
+            *([] if self.adapter_rank and self.revision else whole),
+        ]
 
 
 def read_card(folder: Path) -> Card:
@@ -74,14 +107,15 @@ def read_card(folder: Path) -> Card:
         raise not_a_model(folder, f"{CARD}: {error.strerror}") from None
     except (msgspec.DecodeError, RecursionError) as error:
         raise not_a_model(folder, f"{CARD}: {error}") from None
-    if card.method != "span" or card.task not in TASKS:
+    if card.method not in METHODS or card.task not in TASKS:
         raise not_a_model(folder, f"unknown method or task: {card.method}, {card.task}")
-    for name in (
-        WEIGHTS,
-        SCALES,
-        *([] if card.adapter_rank else [f"{ENCODER}/model.safetensors", f"{ENCODER}/{TOKENIZER}"]),
-    ):
-        if not (folder / name).exists():
+    if card.method != "span":
+        from absacli.core.linearizers import linearizer_for
+
+        for order in card.generation.orders or [""]:
+            linearizer_for(TASKS[card.task], card.generation.linearizer, order)
+    for name in card.files:
+        if not any(folder.glob(name)):
             raise not_a_model(folder, f"it lacks {name}")
     return card
 
@@ -93,6 +127,7 @@ def write_card(folder: Path, card: Card) -> None:
 def not_a_model(folder: Path, why: str) -> UsageError:
     return UsageError(
         f"not an absacli model folder ({why})",
-        "Give a folder that `absacli train` wrote; a plain encoder goes to `train --backbone`.",
+        "Give one that `absacli train` wrote. An encoder goes to `train --backbone`, and a chat model to"
+        " `predict --method llm`.",
         str(folder),
     )

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from absacli.core.errors import DataError, UsageError, unknown
-from absacli.core.labels import NO_DOMAIN, domain_of
-from absacli.core.record import Opinion, Record
+from absacli.core.errors import DataError, UsageError
+from absacli.core.languages import mbart_code
+from absacli.core.record import Opinion, Record, lang_of
 from absacli.core.sentences import sentences
 from absacli.core.span_decoder import Reading, calibrated, decode, decode_given
 from absacli.core.spans import add_spans, position
 from absacli.core.tasks import TASKS, Task, get_task, names, tasks_held_by
+from absacli.runtime.domains import Domains
 from absacli.runtime.engine import IMPLICIT, MENTIONED
 from absacli.runtime.folder import Card
-from absacli.runtime.names import DOMAIN_ALIASES
 from absacli.runtime.span_reader import Given, Job
 from absacli.runtime.windows import Windower
 
@@ -44,7 +44,8 @@ class Asker:
         self, card: Card, task: str | None = None, domain: str | None = None, aspects: Sequence[str] = ()
     ) -> None:
         self.schema, self.aspects = card.schema, [aspects] if isinstance(aspects, str) else list(aspects)
-        self.insists = task is not None
+        # Without a domain, a prompted model would be shown the categories of them all.
+        self.insists = task is not None or bool(card.method == "llm" and not card.training)
         self.task = get_task(task or ("asc" if aspects else card.task))
         if self.task not in card.tasks:
             raise UsageError(f"this model can't do {self.task.name}", f"It does: {names(card.tasks)}.")
@@ -52,49 +53,48 @@ class Asker:
             raise UsageError(f"--aspect gives the terms that {self.task.name} would find", "Use --task asc.")
         if not all(aspect.strip() for aspect in self.aspects):
             raise UsageError("an --aspect is empty", "Give the term whose polarity you want.")
-        self.domain = None if domain is None else self._known(domain.strip().casefold())
-        named = self.schema.named_domains
-        if domain is not None and self.domain is None and named:
-            raise unknown("domain", domain, named)
-        has_own = bool(self.schema.domains[NO_DOMAIN])
-        self.fallback = named[0] if len(named) == 1 and not has_own else NO_DOMAIN
-        # With no domain to choose among them, any subject would get some subject's categories.
-        self.needs_domain = len(named) > 1 and not has_own and "category" in self.task.elements
+        self.domains, self.languages = Domains(card.schema, domain), card.generation.languages
+        self.needs_domain = self.domains.needed and "category" in self.task.elements
         rest = [element for element in self.task.elements if element != "category"]
         self.plain_task = next(iter(tasks_held_by(rest)), TASKS["ate"]) if "term" in rest else None
 
     def check(self, record: Record) -> None:
+        if self.languages:
+            mbart_code(lang_of(record), self.languages)
         if self.task.given_terms and not self.aspects:
             if "labels" not in record or not all("term" in opinion for opinion in record["labels"]):
                 raise DataError(
                     "asc needs terms, and the record's labels have none", "Give them with --aspect."
                 )
-        elif self.needs_domain and (self.insists or not self.plain_task) and not self._domain_of(record):
+        elif self.needs_domain and (self.insists or not self.plain_task) and not self.domains.of(record):
             raise UsageError(
                 f"{self.task.name} needs a domain for its categories",
                 f"Give --domain one of: {', '.join(self.schema.named_domains)}.",
             )
 
+    def task_for(self, record: Record) -> Task:
+        return (self.plain_task if self.needs_domain and not self.domains.of(record) else None) or self.task
+
+    def asked(self, record: Record) -> list[Opinion]:
+        """The given terms, with their spans."""
+        asked: list[Opinion] = [
+            {key: label[key] for key in ("term", "span") if key in label} for label in self._labels(record)
+        ]
+        add_spans(record["text"], asked)
+        return asked
+
     def ask(self, record: Record, windower: Windower) -> Question:
-        text, domain = record["text"], self._domain_of(record)
-        task = (self.plain_task if self.needs_domain and not domain else None) or self.task
+        """For a span model."""
+        text, domain, task = record["text"], self.domains.of(record), self.task_for(record)
         asked, given = self._given(record) if task.given_terms else ([], None)
         windows = windower.windows(text, sentences(record)) if given != [] else []
         return Question(record, task, Job(text, windows, self.schema.domain_index[domain], given), asked)
 
-    def _known(self, name: str) -> str | None:
-        return next((d for d in (name, DOMAIN_ALIASES.get(name)) if d and d in self.schema.domains), None)
-
-    def _domain_of(self, record: Record) -> str:
-        return self.domain or self._known(domain_of(record)) or self.fallback
+    def _labels(self, record: Record) -> list[Opinion]:
+        return [{"term": aspect} for aspect in self.aspects] or record["labels"]
 
     def _given(self, record: Record) -> tuple[list[Opinion], list[Given]]:
-        text = record["text"]
-        labels: list[Opinion] = [{"term": aspect} for aspect in self.aspects] or record["labels"]
-        asked: list[Opinion] = [
-            {key: label[key] for key in ("term", "span") if key in label} for label in labels
-        ]
-        add_spans(text, asked)
+        text, labels, asked = record["text"], self._labels(record), self.asked(record)
         given = []
         for label, opinion in zip(labels, asked, strict=True):
             category = self.schema.index_of(label)

@@ -45,7 +45,7 @@ class Checkpoint:
         tensors = {f"now/{name}": weight.detach() for name, weight in self.weights.items()}
         tensors |= {f"best/{name}": weight for name, weight in self.best.items()}
         for index, moments in self.optimizer.state_dict()["state"].items():
-            tensors |= {f"{index}/{name}": moment for name, moment in moments.items()}
+            tensors |= {f"{index}/{name}": torch.as_tensor(moment) for name, moment in moments.items()}
         draft = self.path.with_suffix(".draft")
         save_file(tensors, draft, {"run": self.run, "state": json.dumps(asdict(state))})
         draft.replace(self.path)

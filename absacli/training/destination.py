@@ -8,16 +8,20 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from absacli.core.errors import UsageError
-from absacli.runtime.folder import CARD, FILES, LOG, WEIGHTS
+from absacli.runtime.folder import CARD, FILES, GENERATOR, LOG, WEIGHTS
 
 _WORK_FILES = {"lock", "log", "checkpoint", "model", "old"}
 
 
 def check_destination(output: Path) -> None:
-    if not output.exists() or ((output / CARD).is_file() and (output / WEIGHTS).is_file()):
+    if not output.exists() or _is_model(output):
         return
     if not output.is_dir() or any(output.iterdir()):
         raise UsageError("it exists and is not a model folder", "Give -o a new or empty folder.", str(output))
+
+
+def _is_model(folder: Path) -> bool:
+    return (folder / CARD).is_file() and ((folder / WEIGHTS).is_file() or (folder / GENERATOR).is_dir())
 
 
 @contextmanager

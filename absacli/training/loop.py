@@ -35,8 +35,8 @@ class Method(Protocol, Generic[Item]):
     @property
     def network(self) -> nn.Module: ...
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        """For AdamW, each with its peak `lr`."""
+    def optimizer(self) -> torch.optim.Optimizer:
+        """With each group at its peak rate."""
 
     def examples(self, rng: random.Random) -> list[Item]:
         """One epoch's."""
@@ -61,14 +61,19 @@ class Plan:
     """Names the data and settings, so that only the same run resumes a checkpoint."""
     score_start: bool = False
     """The starting weights compete for best too."""
+    constant_rate: bool = False
+    """Else it rises at first, and then falls to nothing."""
+
+
+def adamw(groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
 
 
 class Loop(Generic[Item]):
     def __init__(self, method: Method[Item], plan: Plan, work: Path, progress: Progress | None) -> None:
         self.method, self.plan, self.work, self.progress = method, plan, work, progress
-        groups = method.parameter_groups()
-        self.peaks = [group["lr"] for group in groups]
-        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
+        self.optimizer = method.optimizer()
+        self.peaks = [group["lr"] for group in self.optimizer.param_groups]
         self.weights: dict[str, Tensor] = {
             n: w for n, w in method.network.named_parameters() if w.requires_grad
         }
@@ -107,7 +112,8 @@ class Loop(Generic[Item]):
             done = (state.epoch + (state.step + 0.5) / len(batches)) / plan.epochs
             # Seeding each step makes a resumed run the same as an unbroken one.
             torch.manual_seed(hash((plan.seed, state.epoch, state.step)))
-            state.loss += self._step(batches[state.step], min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
+            share = 1 if plan.constant_rate else min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+            state.loss += self._step(batches[state.step], share)
             state.step, state.seconds = state.step + 1, time.monotonic() - started
             if self.progress:
                 self.progress(done, f"epoch {state.epoch + 1}/{plan.epochs}")

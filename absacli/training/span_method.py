@@ -1,46 +1,79 @@
 """The span method, as the loop trains it."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from absacli.core.record import Record
 from absacli.core.tasks import TASKS, Task
-from absacli.data.groups import Group, draw_one_each
+from absacli.data.groups import draw_one_each
 from absacli.data.variation import vary
+from absacli.models.layers import add_adapters, pool_dropout
+from absacli.models.precision import has_bf16
 from absacli.models.span import SpanModel, TorchEngine
 from absacli.models.span_loss import SpanLoss
 from absacli.models.span_network import SpanNetwork
 from absacli.models.span_targets import Example, examples_of
+from absacli.runtime.folder import Card
 from absacli.runtime.questions import Asker
 from absacli.runtime.span_reader import SpanReader
 from absacli.training import tuning
+from absacli.training.data import Data
+from absacli.training.loop import adamw
 from absacli.training.quantize import channel_scales
+from absacli.training.settings import BACKBONES, Settings
 
 HEAD_RATE = 1e-3
 CALIBRATION_WINDOWS = 200
 
 
 class SpanMethod:
-    def __init__(self, model: SpanModel, groups: list[Group], dev: list[Record], rate: float, bf16: bool):
-        self.model, self.groups, self.dev, self.rate, self.bf16 = model, groups, dev, rate, bf16
-        self.task = TASKS[model.card.task]
+    constant_rate = False
+
+    def __init__(self, settings: Settings, start: Path | None, data: Data, device: torch.device) -> None:
+        labelled, groups, dev = data
+        self.task, self.groups, self.dev, self.bf16 = TASKS[str(settings.task)], groups, dev, has_bf16(device)
+        backbone = settings.backbone or BACKBONES["span"]
+        self.model = model = (
+            SpanModel.load(start, device) if start else SpanModel.new(backbone, self.task.name, device)
+        )
+        model.card = replace(model.card, task=self.task.name)
+        model.grow(model.card.schema.grown(labelled, "category" in self.task.elements))
+        rank = _choose_weights(model, settings.lora, fresh=start is None)
+        if device.type == "cpu":
+            pool_dropout(model.network)
+        model.network.to(device)
         self._loss = SpanLoss(model.network, model.card.schema)
+        steps, hidden = len(groups) / settings.batch_size, model.network.encoder.config.hidden_size
+        self.settings = replace(
+            settings,
+            backbone=model.card.backbone,
+            lora=rank,
+            # A small set needs more passes to get as many steps; a narrow encoder bears a higher rate.
+            epochs=settings.epochs or min(max(10, math.ceil(200 / steps)), 30),
+            learning_rate=settings.learning_rate or (6e-4 if rank else min(4e-5 * 768 / hidden, 1e-3)),
+        )
+
+    @property
+    def card(self) -> Card:
+        return self.model.card
 
     @property
     def network(self) -> SpanNetwork:
         return self.model.network
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
+    def optimizer(self) -> torch.optim.Optimizer:
         encoder = [weight for weight in self.network.encoder.parameters() if weight.requires_grad]
-        return [
-            {"params": encoder, "lr": self.rate},
-            {"params": list(self.network.heads.parameters()), "lr": HEAD_RATE},
-        ]
+        heads = list(self.network.heads.parameters())
+        return adamw(
+            [{"params": encoder, "lr": self.settings.learning_rate}, {"params": heads, "lr": HEAD_RATE}]
+        )
 
     def examples(self, rng: random.Random) -> list[Example]:
         return self._examples(vary(draw_one_each(self.groups, rng), rng))
@@ -55,8 +88,8 @@ class SpanMethod:
         read = self._read(self.dev, self.task)
         return tuning.dev_f1(read, tuning.with_cutoffs(read, self.model.card, [self.task]), self.task)
 
-    def save(self, folder: Path, training: dict[str, Any]) -> None:
-        """Fit what is fitted on dev, and write the model."""
+    def save(self, folder: Path, training: dict[str, Any], score: float) -> None:
+        """Fit what is fitted on dev, and write the model with the scores that it then has."""
         tasks = self.model.card.tasks
         reads = {
             given: self._read(self.dev, task) for given, task in {t.given_terms: t for t in tasks}.items()
@@ -94,3 +127,20 @@ class SpanMethod:
         reader = SpanReader(TorchEngine(self.network, self.bf16), card.schema, tuning.FLOORS)
         readings = reader.start([question.job for question in questions])
         return list(zip(questions, readings, strict=True))
+
+
+def _choose_weights(model: SpanModel, lora: int | None, fresh: bool) -> int:
+    """Set which of the encoder's weights are trained, and return the adapter's rank."""
+    rank = model.card.adapter_rank if lora is None else lora
+    if rank and rank == model.card.adapter_rank:
+        return rank
+    model.merge()
+    encoder = model.network.encoder
+    if not rank:
+        # Frozen embeddings save most of the optimizer's work, and keep unseen languages' words in line.
+        encoder.requires_grad_(True).get_input_embeddings().requires_grad_(False)
+        return 0
+    add_adapters(encoder, rank)
+    if fresh and model.card.revision:  # only a hub encoder can be fetched again; any other is stored whole
+        model.card = replace(model.card, adapter_rank=rank)
+    return rank

@@ -1,0 +1,46 @@
+"""Options that the commands of the generative methods share."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from absacli.core.errors import UsageError
+
+SchemaSource = Annotated[
+    str | None, typer.Option("--schema", metavar="MODEL|FILE", help="Allow the labels of this model or file.")
+]
+Categories = Annotated[str | None, typer.Option(metavar="A,B,...", help="Allow these categories.")]
+Linearizer = Annotated[
+    str | None, typer.Option(metavar="NAME", help="markers (the default), paraphrase or json.")
+]
+Order = Annotated[
+    str | None, typer.Option(metavar="LETTERS", help="Of aspect, category, opinion and polarity, as in CAP.")
+]
+Prompts = Annotated[
+    list[str] | None,
+    typer.Option("--prompt", metavar="[LANG=]FILE", help="An LLM's prompt template. Repeatable."),
+]
+Concurrency = Annotated[int, typer.Option(min=1, max=64, help="Requests in flight at an endpoint.")]
+Timeout = Annotated[float, typer.Option(min=0.01, help="Seconds to wait for an endpoint's answer.")]
+
+
+def listed(names: str | None) -> list[str]:
+    return [] if names is None else names.split(",")
+
+
+def templates(settings: list[str] | None) -> dict[str, str]:
+    found = {}
+    for setting in settings or ():
+        named = re.fullmatch(r"([A-Za-z_-]{2,12})=(.+)", setting)
+        lang, name = named.groups() if named else ("", setting)
+        import chardet
+
+        try:
+            written = Path(name).read_bytes()
+        except OSError as error:
+            raise UsageError(f"can't read the prompt ({error.strerror})", "Check the path.", name) from None
+        text = written.decode(chardet.detect(written)["encoding"] or "utf-8", "replace")
+        found[lang] = text.replace("\r\n", "\n").strip()
+    return found
