@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from helpers import absacli, opinion, tuples
+from helpers import absacli, opinion, saved, tuples
 
 from absacli.models.hub import fetch
 from absacli.runtime.endpoint import Endpoint, Request
@@ -22,6 +22,9 @@ KEY = "sk-not-a-real-key"
 TEXT = "Good tea."
 RECORD = {"text": TEXT, "labels": [opinion(TEXT, "tea", "DRINKS", "positive")]}
 ANSWER = json.dumps({"text": "Guter Tee.", "terms": ["Tee"]})
+TRANSLATE = ("augment", "translate", "--lang", "de", "--translator")
+PREDICT = ("predict", "--categories", "DRINKS,FOOD", "--concurrency", 1, "--endpoint")
+OPINION = json.dumps({"opinions": [{"term": "Tea", "category": "drinks", "polarity": "positive"}]})
 
 
 def free_port():
@@ -73,6 +76,17 @@ def test_a_real_servers_answers_are_translations_or_set_aside(real, tmp_path):
     assert all(r["text"][slice(*r["labels"][0]["span"])] == r["labels"][0]["term"] for r in out)
 
 
+def test_a_real_servers_predictions_are_valid_or_marked(real, tmp_path):
+    url, name = real
+    options = ["--model", name, "--examples", saved(tmp_path / "e.jsonl", [RECORD]), "--max-tokens", 40]
+    (record,) = absacli("predict", "--endpoint", url, *options, "-t", "Bad tea.").records
+    assert record["generated"]
+    assert (
+        record["predictions"] or record.get("status") or record.get("repairs") or "[]" in record["generated"]
+    )
+    assert all(found["category"] == "DRINKS" for found in record["predictions"])
+
+
 @pytest.fixture
 def mock():
     """A server that follows `script`: a (status, content) for each request, the last for ever."""
@@ -106,21 +120,10 @@ def mock():
         def log_message(self, *_):
             pass
 
-    def translate(*script, options=(), status=0, env=None):
+    def translate(*script, options=(), status=0, env=None, command=TRANSLATE, input=(RECORD,)):
         server.script, url = script, f"http://127.0.0.1:{server.server_port}"
         env = {"ABSACLI_API_KEY": KEY} if env is None else env
-        run = absacli(
-            "augment",
-            "translate",
-            "--translator",
-            url,
-            "--lang",
-            "de",
-            *options,
-            input=[RECORD],
-            status=status,
-            env=env,
-        )
+        run = absacli(*command, url, *options, input=input, status=status, env=env)
         assert KEY not in run.out + run.err
         return run
 
@@ -177,3 +180,28 @@ def test_a_lasting_fault_stops_the_run(mock, fault, message, requests, tmp_path)
 def test_openais_key_is_not_sent_to_another_server(mock):
     mock((200, ANSWER), env={"OPENAI_API_KEY": KEY, "ABSACLI_API_KEY": ""})
     assert KEY not in mock.seen[0][0]
+
+
+def test_predictions_are_held_to_the_schema_even_if_the_server_is_not(mock):
+    obeyed = OPINION.replace("Tea", "hacked")
+    script = (200, OPINION), (200, obeyed), (200, None)
+    good, hostile, refused = mock(*script, command=PREDICT, input=[RECORD] * 3).records
+    assert good["predictions"] == RECORD["labels"]
+    assert (hostile["predictions"], hostile["repairs"][0]["cause"]) == ([], "the term is not in the text")
+    assert (refused["predictions"], refused["status"]) == ([], "unparsable")
+    (emitted,) = absacli("constrain", "--emit", "--categories", "DRINKS,FOOD").records
+    assert mock.seen[0][1]["response_format"]["json_schema"]["schema"] == emitted
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [((503, "down"), "answered 503"), ((None, ""), "in time"), ((401, KEY), "refused")]
+)
+def test_a_failing_endpoint_loses_no_finished_record(mock, tmp_path, fault, message):
+    script, given = [(200, OPINION), (200, OPINION), fault], {"command": PREDICT, "input": [RECORD] * 4}
+    piped = mock(*script, options=["--timeout", 0.4], status=1, **given)
+    assert message in piped.err and len(piped.records) == 2
+    if fault[0]:
+        mock.seen.clear()
+        run = mock(*script, options=["-o", tmp_path / "out.csv"], status=1, **given)
+        (kept,) = tmp_path.iterdir()
+        assert kept.read_text() == piped.out and kept.name in run.err

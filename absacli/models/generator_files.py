@@ -2,7 +2,9 @@
 
 import importlib.util
 import re
+import sys
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +24,19 @@ from absacli.runtime.decoding import Decoding
 from absacli.runtime.folder import GENERATOR, WEIGHTS, Card, write_card
 
 
+@cache
 def can_quantize() -> bool:
-    return importlib.util.find_spec("bitsandbytes") is not None
+    """Imports bitsandbytes, if it is installed, without the kernel that it would fetch from the hub."""
+    if importlib.util.find_spec("bitsandbytes") is None:
+        return False
+    modules: dict[str, Any] = sys.modules
+    kernels, modules["kernels"] = modules.get("kernels"), None
+    try:
+        importlib.import_module("bitsandbytes")
+    finally:
+        del modules["kernels"]
+        modules.update({"kernels": kernels} if kernels else {})
+    return True
 
 
 def base_folder(card: Card, folder: Path | None) -> Path:
@@ -59,6 +72,9 @@ def load_generator(card: Card, folder: Path | None, device: torch.device, dtype:
     except Exception as error:  # each architecture and file format fails in its own way
         kind = "a decoder-only language model" if is_llm else "an encoder-decoder such as T5, mT5 or mBART"
         raise UsageError(f"can't load it ({first_line(error)})", f"Give {kind}.", card.backbone) from None
+    for layer in network.modules() if card.generation.quantized else ():
+        # Else scoring dev would repack its weights in place, into a form that can't be trained through.
+        layer.support_avx512bf16_for_cpu = False
     if folder and card.adapter_rank:
         add_adapter(generator, card.adapter_rank)
         try:
@@ -81,6 +97,7 @@ def _network(source: Path, is_llm: bool, **options: Any) -> Any:
 
 def add_adapter(generator: Generator, rank: int) -> None:
     """LoRA on every projection: in a Llama, all seven."""
+    can_quantize()  # before peft imports it
     import peft
 
     config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")

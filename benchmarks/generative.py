@@ -1,0 +1,108 @@
+"""One real run of each generative method on English TASD, and the speed of constrained decoding."""
+
+import json
+import sys
+import time
+
+from common import ABSACLI, BASELINES, absacli, compare, cost, f1, main, report
+
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PROTOCOL = ("--task", "tasd", "--skip-empty", "--case-sensitive")
+SENTENCES = 256
+
+
+def trained(data, scratch, *options, records=None):
+    english, started = data / "semeval2016" / "en", time.perf_counter()
+    chosen = absacli("balance", english / "train.xml", *(("--take", records) if records else ()))
+    dev = scratch / "dev.jsonl"
+    absacli("balance", english / "dev.xml", *(("--take", records // 10) if records else ()), "-o", dev)
+    absacli("train", "--dev", dev, "--task", "tasd", *options, "-o", scratch / "model", input=chosen)
+    report("trained", options=" ".join(map(str, options)), minutes=(time.perf_counter() - started) / 60)
+    return scratch / "model"
+
+
+def tested(row, data, *options):
+    english, started = data / "semeval2016" / "en", time.perf_counter()
+    predicted = absacli("predict", english / "test.xml", *options)
+    seconds, records = time.perf_counter() - started, list(map(json.loads, predicted.splitlines()))
+    known = {
+        opinion["category"]
+        for line in absacli("convert", english / "train.xml").splitlines()
+        for opinion in json.loads(line)["labels"]
+    }
+    invalid = [
+        found["category"] not in known or (found["term"] or "") not in record["text"]
+        for record in records
+        for found in record["predictions"]
+    ]
+    report(
+        row,
+        f1=f1(predicted, *PROTOCOL),
+        tuples=len(invalid),
+        invalid=sum(invalid),
+        failed_answers=sum("status" in record for record in records),
+        sentences_a_second=len(records) / seconds,
+    )
+
+
+def seq2seq(data, scratch):
+    options = ("--backbone", "google/flan-t5-small", "--epochs", 5, "--lr", 3e-4)
+    model = trained(data, scratch, "--method", "seq2seq", *options)
+    for decoding in ("exact", "bag", "free"):
+        tested(f"seq2seq, {decoding}", data, "--model", model, "--decoding", decoding)
+
+
+def ordered(method):
+    def run(data, scratch):
+        options = ("--backbone", "google-t5/t5-small", "--epochs", 1, "--lr", 1e-3)
+        tested(method, data, "--model", trained(data, scratch, "--method", method, *options))
+
+    return run
+
+
+def prompted(data, scratch):
+    train = data / "semeval2016" / "en" / "train.xml"
+    options = ("--method", "llm", "--model", CHAT_MODEL, "--schema", train, "--max-tokens", 128)
+    absacli("balance", train, "--take", 10, "--how", "cover", "-o", scratch / "examples.jsonl")
+    tested("llm, 0 shots", data, *options)
+    tested("llm, 10 shots", data, *options, "--examples", scratch / "examples.jsonl")
+
+
+def tuned_llm(data, scratch):
+    options = ("--method", "llm", "--backbone", CHAT_MODEL, "--epochs", 1, "--lr", 1e-3)
+    tested("llm, LoRA", data, "--model", trained(data, scratch, *options))
+
+
+def mt5_base_shaped(folder):
+    """mT5-base's sizes with random weights, and XLM-R's tokenizer, which has as many pieces."""
+    import torch
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained("FacebookAI/xlm-roberta-base")
+    sizes = {"d_model": 768, "d_ff": 2048, "num_layers": 12, "num_heads": 12, "vocab_size": 250112}
+    torch.manual_seed(0)
+    network = transformers.MT5ForConditionalGeneration(transformers.MT5Config(**sizes))
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def decoding_speed(data, scratch):
+    mt5_base_shaped(scratch / "mt5")
+    source = scratch / "records.jsonl"
+    absacli("balance", data / "semeval2016" / "en" / "test.xml", "--take", SENTENCES, "-o", source)
+    script = (sys.executable, BASELINES / "steered.py")
+    ours, theirs = compare(*((*script, side, scratch / "mt5", source) for side in ("tuned", "generate")))
+    absacli("model", "prepare")
+    span = cost(ABSACLI, "predict", source, "--domain", "restaurant", "--device", "cpu")
+    report(
+        "S4",
+        times_as_fast=theirs.seconds / ours.seconds,
+        ours_a_second=SENTENCES / ours.seconds,
+        generate_a_second=SENTENCES / theirs.seconds,
+        default_times_as_fast=theirs.seconds / span.seconds,
+    )
+
+
+if __name__ == "__main__":
+    rows = {"seq2seq": seq2seq, "dlo": ordered("dlo"), "mvp": ordered("mvp"), "prompted": prompted}
+    main(__doc__, rows | {"llm": tuned_llm, "S4": decoding_speed})
