@@ -101,7 +101,8 @@ def test_a_closed_pipe_ends_quietly(command, tmp_path):
 
 @streaming
 def test_a_terminal_gets_a_view_that_text_cannot_steer(command, tmp_path):
-    source = saved(tmp_path / "in.jsonl", [{"id": "\x1b[2J", "text": "[bold]Nice[/bold] \x1b]0;title\x07"}])
+    record = {"id": "\x1b[2J", "text": "[bold]Nice[/bold] \x1b]0;title\x07", "generated": "none"}
+    source = saved(tmp_path / "in.jsonl", [record])
     shown = on_terminal(*command, source)
     assert "[bold]Nice[/bold]" in re.sub("\x1b\\[[0-9;]*m", "", shown)
     assert "\x1b]" not in shown and "\x1b[2J" not in shown and '"text"' not in shown

@@ -188,3 +188,9 @@ def test_a_label_studio_export():
         {"id": 4, "text": text, "labels": [opinion(text, "Tea", None, "negative", opinion="weak")]},
         {"id": 5, "text": "Skipped"},
     ]
+
+
+def test_one_broken_line_does_not_change_the_format(tmp_path):
+    good = "Good tea.####[['tea', 'drinks', 'positive']]\n"
+    source = saved(tmp_path / "in.txt", good + "Bad.####[[['NULL', 'drinks', 'negative']]\n" + good)
+    assert [r["id"] for r in absacli("convert", source, "--rejects", tmp_path / "bad").records] == [1, 3]

@@ -14,18 +14,18 @@ from absacli.models.translator import HubTranslator
 
 
 def test_flan_t5_translates_text_and_terms():
-    text = "The soup was cold. We liked the garden."
-    labels = [opinion(text, "soup", "FOOD", "negative"), opinion(text, "garden", "AMBIENCE", "positive")]
+    text = "The room is small. We like the music."
+    labels = [opinion(text, "room", "ROOMS", "negative"), opinion(text, "music", "AMBIENCE", "positive")]
     options = ["--translator", "google/flan-t5-base", "--lang", "de"]
     _, german, mixed, _ = absacli(
         "augment", "code-switch", *options, input=[{"text": text, "labels": labels}]
     ).records
     assert german["labels"] == [
-        opinion(german["text"], "Suppe", "FOOD", "negative"),
-        opinion(german["text"], "Garten", "AMBIENCE", "positive"),
+        opinion(german["text"], "Zimmer", "ROOMS", "negative"),
+        opinion(german["text"], "Musik", "AMBIENCE", "positive"),
     ]
     assert tuples([german, mixed], "lang") == [("de",), (None,)]
-    assert mixed["text"] == "The Suppe was cold. We liked the Garten."
+    assert mixed["text"] == "The Zimmer is small. We like the Musik."
 
 
 def tiny(kind, folder):

@@ -32,7 +32,9 @@ def detect(source: Source, default: str) -> Format:
     if _XML.match(head):
         return FORMATS["semeval"]
     if re.search(r"####\s*\[", line):
-        return FORMATS["aste" if re.search(r"####\s*\[\s*[(\[]\s*\[", head) else "tuples"]
+        # By most lines, so that one with a bracket too many can't change the format.
+        indexed, quoted = (len(re.findall(rf"####[\s(\[]++{start}", head)) for start in (r"\d", "['\"]"))
+        return FORMATS["aste" if indexed > quoted else "tuples"]
     if "$T$" in line and re.match(r"(.+[\r\n]+){2}\s*(pos|neg|neu|con|-?[01]\s)", head + "\n", re.IGNORECASE):
         return FORMATS["pyabsa"]
     if _is_table(head, source):

@@ -93,6 +93,6 @@ class OneDnnLinear(nn.Module):
         return outputs
 
 
-def use_onednn(model: nn.Module, but: nn.Module) -> None:
+def use_onednn(model: nn.Module, but: nn.Module | None = None) -> None:
     if torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available():
         replace_layers(model, nn.Linear, lambda _, layer: layer if layer is but else OneDnnLinear(layer))

@@ -14,7 +14,7 @@ from absacli.core.errors import AbsaError, first_line
 from absacli.core.labels import Schema
 from absacli.models.encoder import framing_of, load_encoder
 from absacli.models.hub import fetch, quiet
-from absacli.models.layers import add_adapters, merge_adapters
+from absacli.models.layers import add_adapters, merge_adapters, use_onednn
 from absacli.models.precision import pick_device
 from absacli.models.span_network import SpanNetwork
 from absacli.runtime.engine import Floats, Ints, Scan
@@ -112,6 +112,8 @@ def open_engine(folder: Path, device_name: str) -> tuple[TorchEngine, Windower]:
     device = pick_device(device_name)
     model = SpanModel.load(folder, device)
     model.merge()
+    if device.type == "cpu":
+        use_onednn(model.network.encoder)
     return TorchEngine(model.network.to(device).eval()), model.windower
 
 
