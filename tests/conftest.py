@@ -3,6 +3,7 @@ import os
 import string
 
 import pytest
+from filelock import FileLock
 from generators import make_generator
 from helpers import absacli, saved, toy_records
 from hypothesis import HealthCheck, settings
@@ -18,12 +19,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory, worker_id):
+    """A folder for all the processes of one run of the tests."""
+    return tmp_path_factory.getbasetemp() if worker_id == "master" else tmp_path_factory.getbasetemp().parent
+
+
 @pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory):
+def cache(shared):
     """An empty cache, so that every run of the tests compiles with today's code."""
-    folder = tmp_path_factory.mktemp("cache")
-    os.environ["ABSACLI_CACHE"] = str(folder)
-    return folder
+    os.environ["ABSACLI_CACHE"] = str(shared / "cache")
+    return shared / "cache"
 
 
 @pytest.fixture(scope="session")
@@ -64,26 +70,13 @@ def toy_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def model(tmp_path_factory, encoder, toy_file, cache):
+def model(shared, encoder, toy_file, cache):
     """A tiny model that the real command trained on the toy language, and compiled."""
-    folder = tmp_path_factory.mktemp("models") / "toy"
-    absacli(
-        "train",
-        toy_file,
-        "--dev",
-        toy_file,
-        "--backbone",
-        encoder,
-        "--epochs",
-        30,
-        "--batch-size",
-        8,
-        "--patience",
-        0,
-        "-o",
-        folder,
-    )
-    absacli("model", "prepare", folder)
+    folder, options = shared / "toy", ["--epochs", 30, "--batch-size", 8, "--patience", 0]
+    with FileLock(shared / "toy.lock"):
+        if not folder.exists():
+            absacli("train", toy_file, "--dev", toy_file, "--backbone", encoder, *options, "-o", folder)
+            absacli("model", "prepare", folder)
     return folder
 
 

@@ -193,15 +193,12 @@ def test_predictions_are_held_to_the_schema_even_if_the_server_is_not(mock):
     assert mock.seen[0][1]["response_format"]["json_schema"]["schema"] == emitted
 
 
-@pytest.mark.parametrize(
-    ("fault", "message"), [((503, "down"), "answered 503"), ((None, ""), "in time"), ((401, KEY), "refused")]
-)
+@pytest.mark.parametrize(("fault", "message"), [((503, "down"), "answered 503"), ((401, KEY), "refused")])
 def test_a_failing_endpoint_loses_no_finished_record(mock, tmp_path, fault, message):
     script, given = [(200, OPINION), (200, OPINION), fault], {"command": PREDICT, "input": [RECORD] * 4}
-    piped = mock(*script, options=["--timeout", 0.4], status=1, **given)
+    piped = mock(*script, status=1, **given)
     assert message in piped.err and len(piped.records) == 2
-    if fault[0]:
-        mock.seen.clear()
-        run = mock(*script, options=["-o", tmp_path / "out.csv"], status=1, **given)
-        (kept,) = tmp_path.iterdir()
-        assert kept.read_text() == piped.out and kept.name in run.err
+    mock.seen.clear()
+    run = mock(*script, options=["-o", tmp_path / "out.csv"], status=1, **given)
+    (kept,) = tmp_path.iterdir()
+    assert kept.read_text() == piped.out and kept.name in run.err

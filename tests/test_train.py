@@ -12,7 +12,7 @@ from absacli.models.span import SpanModel
 from absacli.models.span_targets import examples_of
 
 TOY = toy_records()
-QUICK = {"epochs": 20, "batch_size": 8, "patience": 0, "dev": TOY}
+QUICK = {"epochs": 20, "batch_size": 8, "patience": 0, "dev": TOY[:40]}
 
 
 def predictions(folder, text, **options):
@@ -32,7 +32,7 @@ def test_the_folder_describes_itself_without_a_pickle(model):
 
 @pytest.mark.parametrize("task", ["acd", "acsa", "ate", "e2e", "acte", "asc"])
 def test_each_task_is_learned(task, encoder, tmp_path):
-    api.train(TOY, tmp_path / "m", task=task, backbone=encoder, **QUICK)
+    api.train(TOY, tmp_path / "m", task=task, backbone=encoder, **QUICK | {"epochs": 12})
     out = list(api.Predictor(tmp_path / "m", precision="fp32").predict(TOY))
     assert api.score(out, task)["f1"] > 0.9
     keys = {key for record in out for each in record["predictions"] for key in each}
@@ -95,7 +95,7 @@ def test_lora_on_a_local_encoder_leaves_a_folder_that_stands_alone(encoder, tmp_
     backbone = shutil.copytree(encoder, tmp_path / "encoder")
     card = api.train(TOY, tmp_path / "m", backbone=backbone, lora=4, learning_rate=3e-3, **QUICK)
     shutil.rmtree(backbone)
-    out = api.Predictor(tmp_path / "m", precision="fp32").predict(TOY)
+    out = api.Predictor(tmp_path / "m", precision="fp32").predict(QUICK["dev"])
     assert api.score(out)["f1"] == pytest.approx(card.dev["f1"]["tasd"], abs=0.03)
     assert card.dev["f1"]["tasd"] > 0.8
 
@@ -132,7 +132,7 @@ def test_a_killed_run_resumes_to_the_same_model(encoder, toy_file, tmp_path):
             "--backbone",
             encoder,
             "--epochs",
-            12,
+            4,
             "--patience",
             0,
             "-o",

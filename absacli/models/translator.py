@@ -79,7 +79,7 @@ class HubTranslator:
         if kind == "marian":  # only a model of several target languages has such tokens
             several = self.tokenizer.supported_language_codes
             return (f"{self._token(target, '>>{}(_[A-Z][a-z]+)?<<')} " if several else ""), {}
-        if kind == "t5" and self.model.config.is_gated_act:  # Flan-T5 hands a lone word back under T5's prefix
+        if kind == "t5" and self.model.config.is_gated_act:  # under T5's prefix, Flan-T5 echoes a lone word
             return f"Translate to {target.name}: ", {}
         if kind in ("t5", "mt5", "umt5"):
             return f"translate {source.name} to {target.name}: ", {}
