@@ -85,9 +85,7 @@ def reorder(
     order: Annotated[
         list[str] | None, typer.Option(metavar="LETTERS", help="As in CAP. Repeatable. Default: every order.")
     ] = None,
-    task: Annotated[
-        str | None, typer.Option("--task", metavar="TASK", help="Default: that of the first opinion.")
-    ] = None,
+    task: streams.TaskName = None,
     output: streams.Output = None,
     from_: streams.From = None,
     to: streams.To = None,

@@ -8,10 +8,7 @@ from absacli.core.errors import AbsaError
 
 def score(
     files: streams.Files = None,
-    task: Annotated[
-        str | None,
-        typer.Option("--task", metavar="TASK", help="Default: the fullest that the input supports."),
-    ] = None,
+    task: streams.TaskName = None,
     skip_empty: Annotated[
         bool, typer.Option("--skip-empty", help="Leave out records with no opinion.")
     ] = False,

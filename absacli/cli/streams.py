@@ -44,6 +44,9 @@ Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cu
 DefaultLang = Annotated[
     str | None, typer.Option("--lang", metavar="CODE", help="The language of records that name none.")
 ]
+TaskName = Annotated[
+    str | None, typer.Option("--task", metavar="TASK", help="Default: the fullest that the input supports.")
+]
 IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with the id.")]
 
 

@@ -16,10 +16,7 @@ def train(
         str | None,
         typer.Option("--method", metavar="METHOD", help="span (the default), seq2seq, dlo, mvp or llm."),
     ] = None,
-    task: Annotated[
-        str | None,
-        typer.Option("--task", metavar="TASK", help="Default: the fullest that the labels support."),
-    ] = None,
+    task: streams.TaskName = None,
     backbone: Annotated[
         str | None,
         typer.Option(

@@ -32,7 +32,6 @@ class Snapper:
 
     def __init__(self, text: str, categories: Sequence[str], polarities: Collection[str]) -> None:
         self.text, self.categories, self.polarities = text, tuple(categories), polarities
-        self._phrases: dict[int, dict[str, Span]] = {}
         self._found: dict[str, Span | None] = {}
 
     def snap(self, opinions: Iterable[Opinion]) -> tuple[list[Opinion], list[Repair]]:
@@ -112,17 +111,13 @@ class Snapper:
     def _edited(self, term: str) -> Span | None:
         if len(term) > MAX_EDITED or not (key := _fold(term)):
             return None
-        size, phrases = len(_WORD.findall(term)), dict[str, Span]()
-        for count in (size, size + 1, max(size - 1, 1)):
-            phrases |= {k: span for k, span in self._phrases_of(count).items() if k[:1] == key[0]}
+        size, words, phrases = len(_WORD.findall(term)), self._words, dict[str, Span]()
+        for first, (start, _) in enumerate(words):
+            if _fold_letter(self.text[start])[:1] == key[0]:
+                for _, end in words[first + max(size - 2, 0) : first + size + 1]:
+                    phrases.setdefault(_fold(self.text[start:end]), (start, end))
         nearest = _nearest(key, phrases)
         return phrases[nearest] if nearest else None
-
-    def _phrases_of(self, count: int) -> dict[str, Span]:
-        if count not in self._phrases:
-            spans = [(a[0], b[1]) for a, b in zip(self._words, self._words[count - 1 :], strict=False)]
-            self._phrases[count] = {_fold(self.text[a:b]): (a, b) for a, b in reversed(spans)}
-        return self._phrases[count]
 
 
 def nearest_polarity(word: str) -> str | None:

@@ -62,7 +62,7 @@ def _json_dialect(head: str) -> str:
             keys.add(token.rstrip(": \t\r\n")[1:-1])
     if {"ID", "Text"} <= keys and keys <= {"ID", "Text", "Aspect", "Aspect_VA", "Triplet", "Quadruplet"}:
         return "dimabsa"
-    if {"input", "target"} <= keys and "text" not in keys and re.search(r' \|( \[[ACOP]\])+"', head):
+    if {"input", "target"} <= keys and "text" not in keys and re.search(r"\|\s?\[[ACOP]\]", head):
         return "pairs"
     if {"text", "span", "ordinal"} <= keys:
         return "setfit"

@@ -14,7 +14,7 @@ from absacli.formats import jsonl
 from absacli.formats.source import Source
 from absacli.formats.spool import look_ahead
 
-_MARKERS = re.compile(r" \|((?: \[[ACOP]\]){1,4})\Z")
+_MARKERS = re.compile(r"\s?\|((?:\s*+\[[ACOP]\]){1,4})\s*+\Z")
 
 
 def read(source: Source) -> Iterator[tuple[int, Record]]:

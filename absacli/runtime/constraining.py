@@ -81,7 +81,9 @@ class Constrainer:
 def _answers(record: Record) -> list[str]:
     """A client may have parsed a server's JSON already."""
     views = record.get("generated_views")
+    if not (isinstance(views, list) and views[:1] == [record["generated"]]):  # none, or an earlier run's
+        views = [record["generated"]]
     return [
         each if isinstance(each, str) else "" if each is None else msgspec.json.encode(each).decode()
-        for each in (views if views and isinstance(views, list) else [record["generated"]])
+        for each in views
     ]

@@ -92,7 +92,8 @@ class Endpoint:
                 raise
             self._unsupported |= refused
             return self._ask(request)
-        return Reply(choice.message.content or "", choice.finish_reason == "length")
+        text = (choice.message.content or "").encode(errors="replace").decode()  # a cut may halve an emoji
+        return Reply(text, choice.finish_reason == "length")
 
     def _only_model(self) -> str:
         try:
