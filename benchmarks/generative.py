@@ -46,7 +46,7 @@ def tested(row, data, *options):
 
 
 def seq2seq(data, scratch):
-    options = ("--backbone", "google/flan-t5-small", "--epochs", 5, "--lr", 3e-4)
+    options = ("--backbone", "google/flan-t5-small", "--epochs", 3, "--lr", 5e-4)
     model = trained(data, scratch, "--method", "seq2seq", *options)
     for decoding in ("exact", "bag", "free"):
         tested(f"seq2seq, {decoding}", data, "--model", model, "--decoding", decoding)
