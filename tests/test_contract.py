@@ -111,13 +111,15 @@ def test_a_terminal_gets_a_view_that_text_cannot_steer(command, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_stopped_run_leaves_no_file(stop, tmp_path):
     with subprocess.Popen(
-        [ABSACLI, "convert", "-o", tmp_path / "out.jsonl"], stdin=subprocess.PIPE
+        [ABSACLI, "convert", "-o", tmp_path / "out.jsonl"],
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),  # a shell's background jobs ignore SIGINT
     ) as process:
         while not list(tmp_path.iterdir()):
             time.sleep(0.02)
         time.sleep(0.1)
         process.send_signal(stop)
-        assert process.wait() == 128 + stop
+        assert process.wait(30) == 128 + stop
     assert not list(tmp_path.iterdir())
 
 
