@@ -1,6 +1,7 @@
 """Running whole processes, and printing what they measured."""
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -64,6 +65,7 @@ def main(description, rows):
     args = parser.parse_args()
     if unknown := set(args.rows) - set(rows):
         parser.error(f"unknown rows: {', '.join(unknown)}")
+    compileall.compile_dir(Path(__file__).parent.parent / "absacli", quiet=1)  # as an installed package is
     report("machine", system=platform.platform(), cores=os.cpu_count(), python=platform.python_version())
     for name in args.rows or rows:
         with tempfile.TemporaryDirectory() as scratch:

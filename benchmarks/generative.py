@@ -11,12 +11,10 @@ PROTOCOL = ("--task", "tasd", "--skip-empty", "--case-sensitive")
 SENTENCES = 256
 
 
-def trained(data, scratch, *options, records=None):
+def trained(data, scratch, *options):
     english, started = data / "semeval2016" / "en", time.perf_counter()
-    chosen = absacli("balance", english / "train.xml", *(("--take", records) if records else ()))
-    dev = scratch / "dev.jsonl"
-    absacli("balance", english / "dev.xml", *(("--take", records // 10) if records else ()), "-o", dev)
-    absacli("train", "--dev", dev, "--task", "tasd", *options, "-o", scratch / "model", input=chosen)
+    given = (english / "train.xml", "--dev", english / "dev.xml", "--task", "tasd")
+    absacli("train", *given, *options, "-o", scratch / "model")
     report("trained", options=" ".join(map(str, options)), minutes=(time.perf_counter() - started) / 60)
     return scratch / "model"
 

@@ -32,7 +32,7 @@ def test_the_folder_describes_itself_without_a_pickle(model):
 
 @pytest.mark.parametrize("task", ["acd", "acsa", "ate", "e2e", "acte", "asc"])
 def test_each_task_is_learned(task, encoder, tmp_path):
-    api.train(TOY, tmp_path / "m", task=task, backbone=encoder, **QUICK | {"epochs": 12})
+    api.train(TOY, tmp_path / "m", task=task, backbone=encoder, **QUICK)
     out = list(api.Predictor(tmp_path / "m", precision="fp32").predict(TOY))
     assert api.score(out, task)["f1"] > 0.9
     keys = {key for record in out for each in record["predictions"] for key in each}

@@ -33,8 +33,8 @@ def detect(source: Source, default: str) -> Format:
         return FORMATS["semeval"]
     if re.search(r"####\s*\[", line):
         # By most lines, so that one with a bracket too many can't change the format.
-        indexed, quoted = (len(re.findall(rf"####[\s(\[]++{start}", head)) for start in (r"\d", "['\"]"))
-        return FORMATS["aste" if indexed > quoted else "tuples"]
+        starts = re.findall(r"""####\s*+\[[\s(\[]*+(['"\d])""", head)
+        return FORMATS["aste" if 2 * sum(map(str.isdigit, starts)) > len(starts) else "tuples"]
     if "$T$" in line and re.match(r"(.+[\r\n]+){2}\s*(pos|neg|neu|con|-?[01]\s)", head + "\n", re.IGNORECASE):
         return FORMATS["pyabsa"]
     if _is_table(head, source):
