@@ -22,4 +22,4 @@ records() {
 records dev >"$work/dev.jsonl"
 records train >"$work/train.jsonl"
 absacli train "$work/train.jsonl" --dev "$work/dev.jsonl" --task tasd --one-per domain --one-per id \
-    --lora 24 --epochs 11 --patience 0 --seed 0 -o "$output" "${@:3}"
+    --lora 24 --epochs 9 --patience 0 --seed 0 -o "$output" "${@:3}"
