@@ -4,10 +4,12 @@ import subprocess
 import time
 
 import pytest
+import torch
 from helpers import ABSACLI, absacli, opinion, saved, toy_records, tuples
 
 import absacli as api
 from absacli.core.tasks import TASKS
+from absacli.models.int8_base import Int8Base
 from absacli.models.span import SpanModel
 from absacli.models.span_targets import examples_of
 
@@ -51,8 +53,6 @@ def test_partly_annotated_records_teach_their_part(encoder, tmp_path):
 
 
 def test_targets(model):
-    import torch
-
     loaded = SpanModel.load(model, torch.device("cpu"))
 
     def example(text, *labels):
@@ -98,6 +98,19 @@ def test_lora_on_a_local_encoder_leaves_a_folder_that_stands_alone(encoder, tmp_
     out = api.Predictor(tmp_path / "m", precision="fp32").predict(QUICK["dev"])
     assert api.score(out)["f1"] == pytest.approx(card.dev["f1"]["tasd"], abs=0.03)
     assert card.dev["f1"]["tasd"] > 0.8
+
+
+def test_frozen_int8_weights_pass_outputs_and_gradients_on():
+    torch.manual_seed(0)
+    layer, channels = torch.nn.Linear(64, 32), torch.tensor([100.0] + [1.0] * 63)
+    layer.weight.data /= channels
+    # One channel is far larger than the others, as in a real encoder, and one token far smaller.
+    rows = (torch.randn(9, 64) * channels * torch.tensor([[1e-3]] + [[1.0]] * 8)).requires_grad_()
+    gradient = torch.randn(9, 32)
+    rough, exact = Int8Base(layer.weight.data, layer.bias.data, channels.sqrt())(rows), layer(rows)
+    back = [torch.autograd.grad(each, rows, gradient)[0] for each in (rough, exact)]
+    for ours, theirs in ((rough - layer.bias, exact - layer.bias), back):
+        assert ((ours - theirs).norm(dim=1) < 0.08 * theirs.norm(dim=1)).all()
 
 
 def test_domains_hold_their_own_categories(encoder, tmp_path):

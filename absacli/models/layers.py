@@ -32,6 +32,8 @@ class LoraLinear(nn.Module):
         )
         self.up = nn.Parameter(torch.zeros(base.out_features, rank))
         self._cast: Tensor = base.weight.data
+        self.stand_in: Callable[[Tensor], Tensor] | None = None
+        """A faster, rougher `base` for training steps."""
 
     def forward(self, inputs: Tensor) -> Tensor:
         device = inputs.device
@@ -41,7 +43,8 @@ class LoraLinear(nn.Module):
         if (self._cast.dtype, self._cast.device) != (dtype, device):
             self._cast = self.base.weight.data.to(dtype)
         rows = inputs.flatten(0, -2).to(dtype)
-        outputs = functional.linear(rows, self._cast, self.base.bias)
+        rough = self.stand_in if self.training else None
+        outputs = rough(rows) if rough else functional.linear(rows, self._cast, self.base.bias)
         outputs.addmm_(functional.linear(rows, self.down), self.up.T.to(dtype), alpha=self.scale)
         return outputs.unflatten(0, inputs.shape[:-1])  # type: ignore[no-any-return]
 

@@ -18,6 +18,12 @@ def pick_device(name: str) -> torch.device:
     return device
 
 
+def trains_in_int8(device: torch.device) -> bool:
+    """Whether frozen weights are fastest in int8: on x86 with AVX2 but no bf16."""
+    x86 = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx2"))
+    return x86 and torch.backends.mkldnn.is_available() and not has_bf16(device)
+
+
 def has_bf16(device: torch.device) -> bool:
     """Only in hardware: emulated bf16 is slower than fp32."""
     if device.type == "cuda":

@@ -14,8 +14,9 @@ from absacli.core.record import Record
 from absacli.core.tasks import TASKS, Task
 from absacli.data.groups import draw_one_each
 from absacli.data.variation import vary
-from absacli.models.layers import add_adapters, pool_dropout
-from absacli.models.precision import has_bf16
+from absacli.models.int8_base import Int8Base
+from absacli.models.layers import LoraLinear, add_adapters, pool_dropout
+from absacli.models.precision import has_bf16, trains_in_int8
 from absacli.models.span import SpanModel, TorchEngine
 from absacli.models.span_loss import SpanLoss
 from absacli.models.span_network import SpanNetwork
@@ -49,6 +50,8 @@ class SpanMethod:
         if device.type == "cpu":
             pool_dropout(model.network)
         model.network.to(device)
+        if rank and trains_in_int8(device):
+            self._freeze_in_int8()
         self._loss = SpanLoss(model.network, model.card.schema)
         steps, hidden = len(groups) / settings.batch_size, model.network.encoder.config.hidden_size
         self.settings = replace(
@@ -110,9 +113,18 @@ class SpanMethod:
         )
         if not card.adapter_rank:
             self.model.merge()
+        self.model.save(folder, self._channel_scales(CALIBRATION_WINDOWS))
+
+    def _channel_scales(self, windows: int) -> dict[str, Tensor]:
         rng = random.Random(0)
-        sample = draw_one_each(rng.sample(self.groups, min(len(self.groups), CALIBRATION_WINDOWS)), rng)
-        self.model.save(folder, channel_scales(self.network, self._examples(sample)[:CALIBRATION_WINDOWS]))
+        sample = draw_one_each(rng.sample(self.groups, min(len(self.groups), windows)), rng)
+        return channel_scales(self.network.eval(), self._examples(sample)[:windows])
+
+    def _freeze_in_int8(self) -> None:
+        scales = self._channel_scales(CALIBRATION_WINDOWS // 4)
+        for name, layer in self.network.named_modules():
+            if isinstance(layer, LoraLinear) and name in scales:
+                layer.stand_in = Int8Base(layer.base.weight.data, layer.base.bias, scales[name])
 
     def _examples(self, records: Sequence[Record]) -> list[Example]:
         schema, windower = self.model.card.schema, self.model.windower
