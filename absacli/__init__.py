@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from absacli.data.balance import balance
     from absacli.data.code_switch import code_switch
     from absacli.data.reorder import reorder
-    from absacli.evaluation.metrics import score
+    from absacli.evaluation.analysis import errors
+    from absacli.evaluation.scoring import score, scores
+    from absacli.evaluation.summary import summarize
     from absacli.formats.reading import read
     from absacli.formats.writing import write
     from absacli.runtime.constraining import Constrainer
@@ -27,9 +29,12 @@ __all__ = [
     "Prompter",
     "balance",
     "code_switch",
+    "errors",
     "read",
     "reorder",
     "score",
+    "scores",
+    "summarize",
     "train",
     "translations",
     "write",
@@ -45,7 +50,10 @@ _HOMES = {
     "code_switch": "data.code_switch",
     "translations": "runtime.translating",
     "read": "formats.reading",
-    "score": "evaluation.metrics",
+    "errors": "evaluation.analysis",
+    "score": "evaluation.scoring",
+    "scores": "evaluation.scoring",
+    "summarize": "evaluation.summary",
     "train": "training.run",
     "write": "formats.writing",
 }

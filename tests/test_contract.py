@@ -22,13 +22,15 @@ BAD = jsonl(GOOD[:1]) + '{"text": "cut off\n' + jsonl(GOOD[1:])
 STREAMING = ["convert", "balance", "predict", "constrain"]
 
 
-@pytest.fixture(params=[*STREAMING, "score", "translate", "code-switch", "reorder"])
+@pytest.fixture(params=[*STREAMING, "score", "errors", "summarize", "translate", "code-switch", "reorder"])
 def command(request, tmp_path_factory):
     if request.param == "predict":
         return ["predict", "--model", request.getfixturevalue("model")]
     if request.param in ("translate", "code-switch"):
         return ["augment", request.param, "--parallel", saved(tmp_path_factory.mktemp("p") / "p.jsonl", GOOD)]
-    return ["augment", "reorder"] if request.param == "reorder" else [request.param]
+    return {"reorder": ["augment", "reorder"], "errors": ["errors", "--summary"]}.get(
+        request.param, [request.param]
+    )
 
 
 streaming = pytest.mark.parametrize("command", STREAMING, indirect=True)

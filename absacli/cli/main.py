@@ -11,9 +11,11 @@ from absacli.cli.augment import augment
 from absacli.cli.balance import balance
 from absacli.cli.constrain import constrain
 from absacli.cli.convert import convert
+from absacli.cli.errors import errors
 from absacli.cli.model import model
 from absacli.cli.predict import predict
 from absacli.cli.score import score
+from absacli.cli.summarize import summarize
 from absacli.cli.terminal import abandon_stdout, say, show_messages
 from absacli.cli.train import train
 from absacli.core.errors import AbsaError
@@ -22,7 +24,7 @@ from absacli.core.errors import AbsaError
 app = typer.Typer(
     rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True
 )
-for command in (convert, balance, train, predict, constrain, score):
+for command in (convert, balance, train, predict, constrain, score, errors, summarize):
     app.command()(command)
 app.add_typer(augment, name="augment")
 app.add_typer(model, name="model")

@@ -21,8 +21,15 @@ def list_models(output: streams.Output = None) -> None:
 
 
 @model.command()
-def info(name: Name = DEFAULT_MODEL, output: streams.Output = None) -> None:
-    """Show a model's tasks, labels, training settings and dev scores."""
+def info(name: Name = DEFAULT_MODEL, output: streams.Output = None, plot: streams.Plot = None) -> None:
+    """Show a model's tasks, labels, training settings and dev scores. --plot draws its training curve."""
+    if plot:
+        from absacli.evaluation.plots import plot_training
+        from absacli.runtime.catalog import find_model
+        from absacli.runtime.folder import read_log
+
+        with streams.plot_file(plot) as picture:
+            plot_training(read_log(find_model(name)), *picture)
     streams.emit_rows([_describe(name)], output)
 
 

@@ -47,6 +47,7 @@ DefaultLang = Annotated[
 TaskName = Annotated[
     str | None, typer.Option("--task", metavar="TASK", help="Default: the fullest that the input supports.")
 ]
+Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")]
 IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with the id.")]
 
 
@@ -146,9 +147,10 @@ def emit(
     output: str | None,
     to: str | None = None,
     plain_txt: bool = False,
+    view: str = "show_records",
     **options: Any,
 ) -> None:
-    """A terminal gets the readable view; a pipe or a file gets data.
+    """A terminal gets `view`, a function of `views`; a pipe or a file gets data.
 
     Plain text holds no opinions, so only with `plain_txt` is the ending `.txt` enough to choose it.
     """
@@ -157,9 +159,9 @@ def emit(
     if not plain_txt and by_suffix(output or "") == FORMATS["text"]:
         to = to or "jsonl"
     if for_terminal(output, to):
-        from absacli.cli.views import show_records
+        from absacli.cli import views
 
-        show_records(records)
+        getattr(views, view)(records)
     else:
         from absacli.formats.writing import write
 
@@ -167,15 +169,38 @@ def emit(
 
 
 @until_closed()
-def emit_rows(rows: list[Record], output: str | None) -> None:
-    """The same for rows that are not records, such as scores."""
+def emit_rows(rows: list[Record], output: str | None, view: str = "show_rows") -> None:
+    """The same for rows that are not records, such as scores. `view` names a function of `row_views`."""
     from absacli.formats import jsonl
     from absacli.formats.output import open_output
 
+    check_rows_output(output)
     if for_terminal(output):
-        from absacli.cli.views import show_rows
+        from absacli.cli import row_views
 
-        show_rows(rows)
+        getattr(row_views, view)(rows)
     else:
         with open_output(output) as out:
             jsonl.write(rows, out)
+
+
+def check_rows_output(output: str | None) -> None:
+    from absacli.formats.registry import by_suffix
+
+    if (named := by_suffix(output or "")) and named.name not in ("jsonl", "text"):
+        raise UsageError(
+            f"this output can't be written as {named.name}", "End the name in .jsonl.", output or ""
+        )
+
+
+@contextmanager
+def plot_file(name: str) -> Iterator[tuple[BinaryIO, str]]:
+    """The open file and its format."""
+    from absacli.formats.output import open_output
+
+    if (format := Path(name).suffix[1:].lower()) not in ("png", "svg", "pdf"):
+        raise UsageError(
+            "--plot can't tell the picture's format", "End the name in .png, .svg or .pdf.", name
+        )
+    with open_output(name) as out:
+        yield out, format

@@ -1,18 +1,19 @@
-"""What a terminal shows in place of JSONL. Users' text goes in as `Text`, so it is never read as markup."""
+"""What a terminal shows in place of records. Users' text goes in as `Text`, so it is never read as markup."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from absacli.cli.terminal import harmless
-from absacli.core.record import FAILURES, Opinion, Record
-from absacli.formats.writing import opinions_of
+from absacli.core.record import FAILURES, Opinion, Record, opinions_of
+from absacli.core.spans import position
+from absacli.core.tasks import SPAN_KEYS
 
 COLOURS = {"positive": "green", "negative": "red", "neutral": "yellow", "conflict": "magenta"}
+_SIDE_STYLES = {"gold": "underline", "prediction": "bold red"}
 _COLUMNS = ("polarity", "term", "opinion", "category", "valence", "arousal", "confidence")
 
 
@@ -32,43 +33,48 @@ def show_records(records: Iterable[Record]) -> None:
             console.print(Padding(below, (0, 0, 1, 4), expand=False))
 
 
-def show_rows(rows: Iterable[Mapping[str, Any]]) -> None:
-    """Each row as a table of its names and values."""
-    for row in rows:
-        table = Table(box=None, show_header=False, pad_edge=False)
-        table.add_column(style="bold")
-        table.add_column(overflow="fold")
-        for name, value in _flattened(row):
-            table.add_row(_cell(name), _cell(value))
-        Console(highlight=False).print(table)
+def show_errors(errors: Iterable[Record]) -> None:
+    """Each error's text, with the gold term underlined and the predicted one in red."""
+    console = Console(highlight=False)
+    for error in errors:
+        text, table = Text(harmless(error["text"])), Table.grid(padding=(0, 2))
+        opinions = {side: error[side] for side in _SIDE_STYLES if error[side]}
+        columns = _columns_of(list(opinions.values()))
+        for side, opinion in opinions.items():
+            for element in SPAN_KEYS:
+                if span := position(error["text"], opinion, element):
+                    text.stylize(_SIDE_STYLES[side], *span)
+            cells = [_element(opinion, name, "bold" if name in error["elements"] else "") for name in columns]
+            table.add_row(Text(side, _SIDE_STYLES[side]), *cells)
+        console.print(
+            Text.assemble((harmless(str(error["id"])), "dim"), "  ", (error["cause"], "bold yellow"))
+        )
+        console.print(Padding(Group(text, table), (0, 0, 1, 4), expand=False))
+
+
+def cell(value: object, style: str = "") -> Text:
+    if isinstance(value, list):
+        return Text(", ").join(map(cell, value))
+    return Text(f"{value:.4g}" if isinstance(value, float) else harmless(str(value)), style)
 
 
 def _opinion_table(opinions: list[Opinion]) -> Table:
     table = Table.grid(padding=(0, 2))
-    columns = [column for column in _COLUMNS if any(column in opinion for opinion in opinions)]
-    for column in columns:
+    for column in (columns := _columns_of(opinions)):
         table.add_column(overflow="fold", style="dim" if column == "confidence" else None)
     for opinion in opinions:
-        cells = (opinion.get(column, "") for column in columns)
-        table.add_row(
-            *(_cell("(implicit)" if cell is None else cell) for cell in cells), style=_colour(opinion)
-        )
+        table.add_row(*(_element(opinion, column) for column in columns), style=_colour(opinion))
     return table
+
+
+def _columns_of(opinions: list[Opinion]) -> list[str]:
+    return [column for column in _COLUMNS if any(column in opinion for opinion in opinions)]
+
+
+def _element(opinion: Opinion, name: str, style: str = "") -> Text:
+    value = opinion.get(name, "")
+    return cell("(implicit)" if value is None else value, style)
 
 
 def _colour(opinion: Opinion) -> str:
     return COLOURS.get(opinion.get("polarity", ""), "cyan")
-
-
-def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
-    for name, value in row.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name} ")
-        elif value not in (None, []):
-            yield prefix + name, value
-
-
-def _cell(value: object) -> Text:
-    if isinstance(value, list):
-        return Text(", ").join(map(_cell, value))
-    return Text(f"{value:.4g}" if isinstance(value, float) else harmless(str(value)))

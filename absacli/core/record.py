@@ -74,6 +74,12 @@ def as_records(items: Iterable[str | Mapping[str, Any]], check: Check | None = N
         yield record
 
 
+def opinions_of(record: Record) -> list[Opinion] | None:
+    """Where there is room for one list of opinions: the predictions, else the labels."""
+    opinions: list[Opinion] | None = record.get("predictions", record.get("labels"))
+    return opinions
+
+
 def lang_of(record: Record) -> str | None:
     lang = record.get("lang")
     return lang.strip() or None if isinstance(lang, str) else None

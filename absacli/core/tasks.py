@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from absacli.core.errors import unknown
 
 ELEMENTS = ("term", "category", "opinion", "polarity", "valence", "arousal")
+DIMENSIONS = ("valence", "arousal")
 
 # Where an opinion keeps the position of each element that is a piece of the text.
 SPAN_KEYS = {"term": "span", "opinion": "opinion_span"}
@@ -17,6 +18,10 @@ class Task:
     elements: tuple[str, ...]
     given_terms: bool = False
     """The terms are input, and each gets one prediction."""
+
+    @property
+    def dimensional(self) -> bool:
+        return "valence" in self.elements
 
     def held_by(self, elements: Collection[str]) -> bool:
         """Whether an opinion, or any collection of element names, has all that this task needs."""

@@ -1,200 +1,140 @@
-"""Micro precision, recall and F1.
+"""Precision, recall and F1; continuous F1; RMSE and Pearson's r.
 
-A score is per-record counts plus a function of their sum. Records with equal counts are interchangeable,
-so a histogram of counts is all that is kept: memory is constant, and resampling costs nothing.
+A score is per-record statistics plus a function of their sum. Records with equal statistics are
+interchangeable, so a histogram of them is all that is kept, and resampling costs next to nothing.
 """
 
-import logging
+import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice, repeat
+from collections.abc import Collection, Iterator, Sequence
+from itertools import repeat
 from operator import itemgetter
-from typing import Any
 
-from absacli.core.errors import DataError, UsageError
-from absacli.core.labels import category_key
-from absacli.core.record import FAILURES, Opinion, Record, as_records
-from absacli.core.tasks import TASKS, Task, get_task, names, tasks_held_by
+import numpy as np
+from numpy.typing import NDArray
 
-log = logging.getLogger(__name__)
+from absacli.core.record import Opinion, Record
+from absacli.core.tasks import DIMENSIONS, Task
+from absacli.evaluation.matching import Protocol, Sides, sides
 
-_COLUMNS = {"term": 1, "category": 2, "polarity": 3, "opinion": 4}
-SCORED = [task for task in TASKS.values() if set(task.elements) <= set(_COLUMNS)]
 RESAMPLES = 1000
-_CHUNK = 500
+_FARTHEST = math.sqrt(128)  # from (1, 1) to (9, 9)
 
-Counts = Counter[tuple[int, int, int]]
-"""How many records have each number of true positives, predictions and gold opinions."""
-Row = tuple[Any, ...]
-
-
-@dataclass(frozen=True)
-class Protocol:
-    skip_empty: bool = False
-    case_sensitive: bool = False
-    multiset: bool = False
-
-    def signature(self, task: Task) -> str:
-        return (
-            f"task:{task.name}|match:{'multiset' if self.multiset else 'set'}"
-            f"|case:{'sensitive' if self.case_sensitive else 'ignored'}"
-            f"|empty:{'skipped' if self.skip_empty else 'counted'}|ci:bootstrap-{RESAMPLES}"
-        )
+Stats = tuple[float, ...]
+"""Matches, predictions and gold opinions. With valence and arousal, the sums of `_measured` follow."""
+Histogram = Counter[Stats]
+Sums = NDArray[np.float64]
 
 
-class Scorer:
-    """Takes records that passed `check`. Without a task it counts for each that is still possible."""
-
-    def __init__(self, task: str | None, protocol: Protocol) -> None:
-        self.protocol = protocol
-        self.asked = get_task(task) if task else None
-        if self.asked and self.asked not in SCORED:
-            raise UsageError(f"{self.asked.name} can't be scored", f"Choose from: {names(SCORED)}.")
-        self.tasks = [self.asked] if self.asked else [task for task in SCORED if not task.given_terms]
-        self.needed = {element for task in self.tasks for element in task.elements}
-
-    def check(self, record: Record) -> None:
-        labels, predictions = record.get("labels"), record.get("predictions")
-        if predictions is None:
-            raise DataError('the record has no "predictions"', "Pipe it through `absacli predict` first.")
-        if labels is None:
-            return
-        needed = self.needed
-        for opinion in labels + predictions:
-            if not needed <= opinion.keys():
-                self._narrow(labels, predictions)
-                break
-        if self.asked and self.asked.given_terms:
-            asked, answered = ([(o["term"] or "").casefold() for o in side] for side in (labels, predictions))
-            if asked != answered:
-                raise DataError(
-                    "asc needs one prediction for each label's term, in order",
-                    "Predict with --task asc, or score with --task e2e.",
-                )
-
-    def score(self, records: Iterable[Record]) -> dict[str, Any]:
-        counts = {task: Counts() for task in self.tasks}
-        unlabelled, stream, failed = 0, iter(records), dict.fromkeys(FAILURES, 0)
-        while chunk := list(islice(stream, _CHUNK)):
-            labelled = [record for record in chunk if "labels" in record]
-            unlabelled += len(chunk) - len(labelled)
-            statuses = list(map(dict.get, labelled, repeat("status")))
-            failed = {status: so_far + statuses.count(status) for status, so_far in failed.items()}
-            for task, found in count(labelled, self.tasks, self.protocol).items():
-                counts[task].update(found)
-        task = self.tasks[0]
-        tp, predicted, gold = totals(counts[task])
-        if not gold + predicted:
-            raise DataError(
-                "there is nothing to score: no labelled record has an opinion",
-                'Give records with "labels" and "predictions".',
-            )
-        if unlabelled:
-            log.warning("left out %s records that have no labels", f"{unlabelled:,}")
-        return {
-            "task": task.name,
-            "precision": tp / predicted if predicted else 0.0,
-            "recall": tp / gold if gold else 0.0,
-            "f1": f1(counts[task]),
-            "tp": tp,
-            "fp": predicted - tp,
-            "fn": gold - tp,
-            "records": counts[task].total(),
-            **failed,
-            "ci": _interval(counts[task]),
-            "signature": self.protocol.signature(task),
-        }
-
-    def _narrow(self, labels: list[Opinion], predictions: list[Opinion]) -> None:
-        """Give up the tasks that this record does not support."""
-        shared = set(_COLUMNS).intersection(*labels, *predictions)
-        if tasks := [task for task in self.tasks if task.held_by(shared)]:
-            self.tasks, self.needed = tasks, {element for task in tasks for element in task.elements}
-            return
-        task = self.tasks[0]
-        side = "predictions" if task.held_by(set(_COLUMNS).intersection(*labels)) else "labels"
-        supported = tasks_held_by(shared)
-        raise DataError(
-            f"the {side} lack the {' and '.join(e for e in task.elements if e not in shared)} that"
-            f" {task.name} needs; this record supports {names(supported)}",
-            "Choose one with --task." if supported else "`absacli convert --task` keeps one task's opinions.",
-        )
+def headline(task: Task) -> str:
+    return "rmse" if task.dimensional and task.given_terms else "f1"
 
 
-def score(
-    records: Iterable[Mapping[str, Any]],
-    task: str | None = None,
-    *,
-    skip_empty: bool = False,
-    case_sensitive: bool = False,
-    multiset: bool = False,
-) -> dict[str, Any]:
-    """Score each record's `predictions` against its `labels`."""
-    scorer = Scorer(task, Protocol(skip_empty, case_sensitive, multiset))
-    return scorer.score(as_records(records, scorer.check))
+def distance(predicted: Opinion, gold: Opinion) -> float:
+    return math.dist(*([opinion[name] for name in DIMENSIONS] for opinion in (predicted, gold)))
 
 
-def count(records: Sequence[Record], tasks: Iterable[Task], protocol: Protocol) -> dict[Task, Counts]:
-    """Set operations over all the records at once, which is several times faster than a loop over them."""
-    if protocol.skip_empty:
-        records = [record for record in records if record["labels"]]
-    sides = [rows(records, side, protocol) for side in ("predictions", "labels")]
-    counts = {}
-    for task in tasks:
-        predicted, gold = (_items(side, task, protocol) for side in sides)
-        tallies = (Counter(map(itemgetter(0), items)) for items in (predicted & gold, predicted, gold))
-        hits, guesses, truths = (map(tally.get, range(len(records)), repeat(0)) for tally in tallies)
-        counts[task] = Counter(zip(hits, guesses, truths, strict=True))
-    return counts
+def statistics(task: Task, both: Sides, places: Collection[int]) -> list[Stats]:
+    """Those of the record at each of `places`."""
+    hits = both.predicted.keys() & both.gold.keys()
+    tallies = (Counter(map(itemgetter(0), items)) for items in (hits, *both))
+    counts: list[Stats] = list(zip(*(map(tally.get, places, repeat(0)) for tally in tallies), strict=True))
+    if not task.dimensional:
+        return counts
+    sums = {place: [0.0] * (_width(task) - 3) for place in places}
+    for item, gold in both.gold.items():
+        if item in hits:
+            more = _measured(task, both.predicted[item], gold)
+            sums[item[0]] = [a + b for a, b in zip(sums[item[0]], more, strict=True)]
+    return [(*count, *sums[place]) for count, place in zip(counts, places, strict=True)]
 
 
-def rows(records: Sequence[Record], side: str, protocol: Protocol) -> list[Row]:
-    """Each opinion as its record's place, then its elements in the form in which they are compared."""
-    fold = str if protocol.case_sensitive else str.casefold
-    return [
-        (
-            place,
-            (term := opinion.get("term")) and fold(term),
-            (category := opinion.get("category")) and category_key(category),
-            opinion.get("polarity"),
-            (words := opinion.get("opinion")) and fold(words),
-        )
-        for place, record in enumerate(records)
-        for opinion in record[side]
-    ]
+def nothing(task: Task) -> Stats:
+    return (0,) * _width(task)
 
 
-def item_of(task: Task) -> "itemgetter[Any]":
-    """Picks from a row what must be equal for a match."""
-    return itemgetter(0, *(_COLUMNS[element] for element in task.elements))
+def measures(task: Task, histogram: Histogram) -> dict[str, float]:
+    """One that is not defined, as over no opinions, is NaN."""
+    kinds, times = _arrays(histogram)
+    sums = times @ kinds
+    tp, predicted, gold = map(int, sums[:3])
+    if headline(task) == "rmse":
+        moments = zip(DIMENSIONS, sums[4:].reshape(2, 5), strict=True)
+        correlations = {f"pearson_{name}": _pearson(gold, *each) for name, each in moments}
+        return {"rmse": float(value(task, sums)), **correlations, "terms": gold}
+    credit, unearned = float(sums[3 if task.dimensional else 0]), 0.0 if predicted + gold else math.nan
+    return {
+        "precision": credit / predicted if predicted else unearned,
+        "recall": credit / gold if gold else unearned,
+        "f1": float(value(task, sums)),
+        "tp": tp,
+        "fp": predicted - tp,
+        "fn": gold - tp,
+    }
 
 
-def totals(counts: Counts) -> tuple[int, int, int]:
-    tp, predicted, gold = (sum(key[column] * times for key, times in counts.items()) for column in range(3))
-    return tp, predicted, gold
+def value(task: Task, sums: Sums) -> Sums:
+    """The headline measure of each row of summed statistics."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if headline(task) == "rmse":
+            return np.sqrt(np.maximum(sums[..., 3], 0) / sums[..., 2])
+        return 2 * sums[..., 3 if task.dimensional else 0] / (sums[..., 1] + sums[..., 2])
 
 
-def f1(counts: Counts) -> float:
-    tp, predicted, gold = totals(counts)
-    return 2 * tp / (predicted + gold) if tp else 0.0
+def interval(task: Task, histogram: Histogram) -> list[float] | None:
+    """The 95% bootstrap interval of the headline measure, over records."""
+    kinds, times = _arrays(histogram)
+    rng, shares = np.random.default_rng(0), times / times.sum()
+    draws = [rng.multinomial(times.sum(), shares, size) @ kinds for size in _portions(RESAMPLES, len(kinds))]
+    values = value(task, np.concatenate(draws))
+    if not (values := values[~np.isnan(values)]).size:
+        return None
+    return [round(float(bound), 4) for bound in np.percentile(values, [2.5, 97.5])]
 
 
-def _items(side: list[Row], task: Task, protocol: Protocol) -> set[Row]:
-    items = map(item_of(task), side)
-    if task.given_terms:  # the two sides are aligned
-        return {(*item, place) for place, item in enumerate(items)}
-    if protocol.multiset:
-        return {(*item, copy) for item, copies in Counter(items).items() for copy in range(copies)}
-    return set(items)
+def paired_p(task: Task, ours: Sums, theirs: Sums, trials: int = 10_000) -> float:
+    """How often swapping two systems' answers on a random half of the records leaves as wide a gap."""
+    kinds, times = np.unique(theirs - ours, axis=0, return_counts=True)
+    rng, first, second = np.random.default_rng(0), ours.sum(axis=0), theirs.sum(axis=0)
+    gap, as_wide = abs(value(task, first) - value(task, second)), 0
+    for size in _portions(trials, len(kinds)):
+        moved = rng.binomial(times, 0.5, (size, len(times))) @ kinds
+        as_wide += int((~(abs(value(task, first + moved) - value(task, second - moved)) < gap - 1e-9)).sum())
+    return (as_wide + 1) / (trials + 1)
 
 
-def _interval(counts: Counts) -> list[float]:
-    """The 95% bootstrap interval of F1 over records."""
-    import numpy as np
+def f1(records: Sequence[Record], task: Task) -> float:
+    """By the default protocol; 0 where there is no opinion at all."""
+    (both,) = sides(records, [task], Protocol())
+    histogram = Counter([nothing(task), *statistics(task, both, range(len(records)))])
+    return float(np.nan_to_num(measures(task, histogram)["f1"]))
 
-    kinds, times = (np.array(column) for column in zip(*sorted(counts.items()), strict=True))
-    draws = np.random.default_rng(0).multinomial(times.sum(), times / times.sum(), RESAMPLES) @ kinds
-    sizes = draws[:, 1] + draws[:, 2]
-    scores = 2 * draws[sizes > 0, 0] / sizes[sizes > 0]
-    return [round(float(bound), 4) for bound in np.percentile(scores, [2.5, 97.5])]
+
+def _width(task: Task) -> int:
+    return 14 if headline(task) == "rmse" else 4 if task.dimensional else 3
+
+
+def _measured(task: Task, predicted: Opinion, gold: Opinion) -> list[float]:
+    """A match's credit; or its squared error, and each dimension's moments about the scale's middle."""
+    if not task.given_terms:
+        return [1 - distance(predicted, gold) / _FARTHEST]
+    pairs = [(predicted[name] - 5, gold[name] - 5) for name in DIMENSIONS]
+    return [distance(predicted, gold) ** 2, *(each for x, y in pairs for each in (x, y, x * x, y * y, x * y))]
+
+
+def _pearson(count: int, x: float, y: float, xx: float, yy: float, xy: float) -> float:
+    spreads = count * xx - x * x, count * yy - y * y
+    if min(spreads) <= 1e-9 * count**2:  # one side is constant
+        return math.nan
+    return float(np.clip((count * xy - x * y) / math.sqrt(math.prod(spreads)), -1, 1))
+
+
+def _arrays(histogram: Histogram) -> tuple[Sums, NDArray[np.int64]]:
+    kinds, times = zip(*sorted(histogram.items()), strict=True)
+    return np.array(kinds, float), np.array(times)
+
+
+def _portions(draws: int, width: int) -> Iterator[int]:
+    """So many at a time that they fit in a few megabytes."""
+    size = max(500_000 // width, 1)
+    return (min(size, draws - done) for done in range(0, draws, size))

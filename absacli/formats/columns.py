@@ -1,9 +1,9 @@
 """Recognising a table's columns, or a record's fields, by the names that people give them."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from absacli.core.errors import DataError, shown
+from absacli.core.fields import find
 
 # Best first: an export with both "Review Text" and "Comment" means the first.
 TEXT_NAMES = (
@@ -13,22 +13,6 @@ TEXT_NAMES = (
     *("rezension", "recenze", "recensie", "recensione", "yorum", "评论", "レビュー"),
 )
 ID_NAMES = ("id",)
-
-
-def name_key(name: object) -> str:
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
-
-
-def find(names: Iterable[str], wanted: Sequence[str]) -> str | None:
-    """The first of `wanted` that is among `names`, whatever its case and spacing, as `names` spell it."""
-    present = list(names)
-    keys = {name_key(name): name for name in reversed(present)}
-    for name in wanted:
-        if name in present:
-            return name
-        if name_key(name) and name_key(name) in keys:
-            return keys[name_key(name)]
-    return None
 
 
 def record_names(names: Sequence[str], text_column: str | None, id_column: str | None) -> dict[str, str]:

@@ -4,6 +4,7 @@ import csv
 import re
 from itertools import islice
 
+from absacli.core.fields import find
 from absacli.formats import columns
 from absacli.formats.registry import FORMATS, Format, by_suffix
 from absacli.formats.source import Source
@@ -67,7 +68,7 @@ def _json_dialect(head: str) -> str:
     if {"text", "span", "ordinal"} <= keys:
         return "setfit"
     if "text" not in keys and (
-        "annotations" in keys or ("data" in keys and not columns.find(keys, columns.TEXT_NAMES))
+        "annotations" in keys or ("data" in keys and not find(keys, columns.TEXT_NAMES))
     ):
         return "label-studio"
     return "jsonl"
@@ -87,7 +88,7 @@ def _is_table(head: str, source: Source) -> bool:
                 continue
             widths = [len(row) for row in islice(csv.reader(lines[at + 1 :], delimiter=separator), 3)]
             regular = set(widths) == {len(names)}
-            named = columns.find(names, columns.TEXT_NAMES) is not None
+            named = find(names, columns.TEXT_NAMES) is not None
             if (named or regular) if at == 0 else (named and regular):
                 return True
     return False

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from absacli.core.errors import DataError, shown
+from absacli.core.fields import find, name_key
 from absacli.core.labels import is_polarity
 from absacli.core.record import OPINION_LISTS, Opinion, Record
 from absacli.core.spans import from_offsets
@@ -132,7 +133,7 @@ def _record(task: _Task, source: Source) -> Record:
     options, data = source.options, task.data
     strings = [key for key, value in data.items() if isinstance(value, str) and key != "id"]
     shown_in = [result.to_name for annotation in task.annotations for result in annotation.result]
-    key = options.text_column or columns.find(strings, [*shown_in, *columns.TEXT_NAMES])
+    key = options.text_column or find(strings, [*shown_in, *columns.TEXT_NAMES])
     renames = columns.record_names(
         list(data), key or (strings[0] if len(strings) == 1 else None), options.id_column
     )
@@ -168,7 +169,7 @@ def _opinions(results: list[_Result], text: str, with_scores: bool) -> list[Opin
             for choice in value.choices:
                 category, _, polarity = choice.rpartition(" | ")
                 termless += _tagged(term, [category, polarity] if is_polarity(polarity) else [choice])
-    words = {id for id, (_, tags) in regions.items() if columns.find(tags, _OPINION_LABELS)}
+    words = {id for id, (_, tags) in regions.items() if find(tags, _OPINION_LABELS)}
     links: dict[object, list[object]] = {}
     for result in results:
         if result.from_id in regions and result.to_id in regions:
@@ -201,11 +202,7 @@ def _piece(value: _Value, text: str) -> Opinion:
 
 def _tagged(opinion: Opinion, tags: list[str]) -> list[Opinion]:
     """One opinion for each category among the tags. A tag is a role, a polarity, or else a category."""
-    tags = [
-        tag
-        for tag in dict.fromkeys(tags)
-        if tag and columns.name_key(tag) not in _TERM_LABELS + _OPINION_LABELS
-    ]
+    tags = [tag for tag in dict.fromkeys(tags) if tag and name_key(tag) not in _TERM_LABELS + _OPINION_LABELS]
     polarities = [{"polarity": tag} for tag in tags if is_polarity(tag)] or [{}]
     categories = [{"category": tag} for tag in tags if not is_polarity(tag)] or [{}]
     return [opinion | category | polarity for category in categories for polarity in polarities]

@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from absacli.core.errors import DataError, shown
+from absacli.core.fields import name_key
 from absacli.core.record import Opinion, Record
 from absacli.core.spans import add_spans, from_offsets, occurrences
 from absacli.core.tasks import SPAN_KEYS
-from absacli.formats import columns
 from absacli.formats.source import Source
 from absacli.formats.spool import spooled
 from absacli.formats.table_header import (
@@ -78,11 +78,9 @@ def to_rows(records: Iterable[Record]) -> tuple[list[str], Iterator[list[Any]]]:
         # With a polarity column, even an empty one, a reader knows the others for labels.
         keys = dict.fromkeys([*(keys or ("term", "category")), "polarity"])
     order = [key for key in OPINION_COLUMNS if key in keys] + [k for k in keys if k not in OPINION_COLUMNS]
-    ours = {
-        columns.name_key(n) for t in (OPINION_COLUMNS, SETFIT_COLUMNS) for names in t.values() for n in names
-    }
+    ours = {name_key(n) for t in (OPINION_COLUMNS, SETFIT_COLUMNS) for names in t.values() for n in names}
     clash = labelled or opinion_columns(list(fields), None)
-    header = [RECORD_PREFIX + name if clash and columns.name_key(name) in ours else name for name in fields]
+    header = [RECORD_PREFIX + name if clash and name_key(name) in ours else name for name in fields]
     header += [key if key in OPINION_COLUMNS else OPINION_PREFIX + key for key in order]
     return header, (row for record in again for row in _rows(record, list(fields), order))
 

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from absacli.core.errors import DataError, shown
+from absacli.core.fields import find, name_key
 from absacli.core.record import OPINION_LISTS
 from absacli.core.spans import UNSPACED
 from absacli.core.tasks import Task
@@ -58,7 +59,7 @@ def is_filled(cell: object) -> bool:
 def names_text(cells: Sequence[Any], source: Source) -> bool:
     chosen = source.options.text_column
     names = [str(cell) for cell in cells if is_filled(cell)]
-    return columns.find(names, [chosen] if chosen else columns.TEXT_NAMES) is not None
+    return find(names, [chosen] if chosen else columns.TEXT_NAMES) is not None
 
 
 def find_header(source: Source, rows: Iterator[Row]) -> tuple[Header, Iterator[Row]] | None:
@@ -85,7 +86,7 @@ def opinion_columns(names: Sequence[str], task: Task | None) -> dict[str, str]:
     """The columns that hold labels, by key. A `category` or a `sentiment` alone may be the product's."""
 
     def found(table: Mapping[str, Sequence[str]]) -> dict[str, str]:
-        return {key: name for key, spellings in table.items() if (name := columns.find(names, spellings))}
+        return {key: name for key, spellings in table.items() if (name := find(names, spellings))}
 
     setfit, keys = found(SETFIT_COLUMNS), found(OPINION_COLUMNS)
     if "term" in setfit and len(setfit) > 1 and "term" not in keys:
@@ -95,7 +96,7 @@ def opinion_columns(names: Sequence[str], task: Task | None) -> dict[str, str]:
     labelled = (
         (task is not None and task.held_by(keys))
         or ("term" in keys and not keys.keys().isdisjoint(("polarity", "category", "valence")))
-        or ("category" in keys and columns.name_key(keys.get("polarity")) == "polarity")
+        or ("category" in keys and name_key(keys.get("polarity")) == "polarity")
     )
     if not labelled:
         return {}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 
 from absacli.core.errors import DataError, UsageError, shown
-from absacli.core.record import OPINION_LISTS, Opinion, Record
+from absacli.core.record import OPINION_LISTS, Opinion, Record, opinions_of
 from absacli.core.spans import add_spans
 from absacli.core.tasks import SPAN_KEYS
 from absacli.formats import registry
@@ -69,12 +69,6 @@ def _write_all(files: Mapping[str | None, Iterable[Record]], format: str | None,
     if lost:
         losses = "; ".join(f"{what} ({times:,})" for what, times in lost.items())
         log.warning("%s can't hold: %s", chosen.name, losses)
-
-
-def opinions_of(record: Record) -> list[Opinion] | None:
-    """What a format with one list of opinions gets: the predictions, else the labels."""
-    opinions: list[Opinion] | None = record.get("predictions", record.get("labels"))
-    return opinions
 
 
 def _fitted(records: Iterable[Record], format: Format, lost: Counter[str]) -> Iterator[Record]:

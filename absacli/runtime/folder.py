@@ -120,6 +120,14 @@ def read_card(folder: Path) -> Card:
     return card
 
 
+def read_log(folder: Path) -> list[dict[str, float | None]]:
+    """Each epoch's figures."""
+    try:
+        return msgspec.json.Decoder(dict[str, float | None]).decode_lines((folder / LOG).read_bytes())
+    except (OSError, msgspec.DecodeError):
+        raise UsageError(f"the model has no readable {LOG}", "Leave out --plot.", str(folder)) from None
+
+
 def write_card(folder: Path, card: Card) -> None:
     (folder / CARD).write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
 

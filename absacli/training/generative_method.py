@@ -22,7 +22,7 @@ from absacli.core.sentences import split_record
 from absacli.core.spans import position
 from absacli.core.tasks import SPAN_KEYS, TASKS, Task
 from absacli.data.groups import Group, draw_one_each
-from absacli.evaluation.metrics import Protocol, count, f1
+from absacli.evaluation.metrics import f1
 from absacli.models.generator import Example, LocalWriter
 from absacli.models.generator_files import (
     add_adapter,
@@ -135,7 +135,7 @@ class GenerativeMethod:
         writer = LocalWriter(self.generator, Decoding(max_tokens=limit))
         with torch.autocast(self.generator.network.device.type, torch.bfloat16, enabled=self.bf16):
             predicted = list(generated(self.dev, self.card, Asker(self.card), writer))
-        return f1(count(predicted, [self.task], Protocol())[self.task])
+        return f1(predicted, self.task)
 
     def save(self, folder: Path, training: dict[str, Any], score: float) -> None:
         dev = {"records": len(self.dev), "f1": {self.task.name: round(score, 4)}}

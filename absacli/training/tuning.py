@@ -8,7 +8,8 @@ import numpy as np
 from absacli.core.record import Record
 from absacli.core.span_decoder import Cutoffs, Reading, log_odds
 from absacli.core.tasks import Task
-from absacli.evaluation.metrics import Protocol, count, f1, item_of, rows
+from absacli.evaluation.matching import Protocol, item_of, rows
+from absacli.evaluation.metrics import f1
 from absacli.runtime.folder import Card
 from absacli.runtime.questions import Question
 
@@ -30,7 +31,7 @@ def predicted(read: Read, card: Card, task: Task) -> list[Record]:
 
 
 def dev_f1(read: Read, card: Card, task: Task) -> float:
-    return f1(count(predicted(read, card, task), [task], Protocol())[task])
+    return f1(predicted(read, card, task), task)
 
 
 def with_cutoffs(read: Read, card: Card, tasks: Sequence[Task]) -> Card:

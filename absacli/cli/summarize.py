@@ -1,0 +1,74 @@
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Annotated
+
+import typer
+
+from absacli.cli import streams
+from absacli.cli.terminal import say
+from absacli.runtime.names import DEFAULT_MODEL
+
+
+def summarize(
+    files: streams.Files = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="Also for each value of this field.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many of the most praised, and most faulted.")] = 10,
+    quotes: Annotated[int, typer.Option(min=0, help="How many for each of them, in JSONL.")] = 3,
+    date_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: one with a usual name, such as date.")
+    ] = None,
+    date_order: Annotated[
+        str | None, typer.Option(metavar="dmy|mdy", help="For dates such as 01/02/2024.")
+    ] = None,
+    model: Annotated[
+        str, typer.Option("--model", "-m", metavar="MODEL", help="For records without opinions.")
+    ] = DEFAULT_MODEL,
+    domain: Annotated[str | None, typer.Option(metavar="NAME", help="The model's, for categories.")] = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="An .html page, or JSONL.")
+    ] = None,
+    from_: streams.From = None,
+    text_column: streams.TextColumn = None,
+    id_column: streams.IdColumn = None,
+    encoding: streams.Encoding = None,
+    rejects: streams.RejectsFile = None,
+) -> None:
+    """Show what people praise and complain of, with counts and quotes.
+
+    It uses each record's predictions, or else its labels. Records with neither are predicted first.
+    """
+    from absacli.evaluation import report
+    from absacli.evaluation.summary import SPARE_QUOTES, Summary, check_polarities
+    from absacli.formats.output import open_output
+    from absacli.formats.spool import spooled
+
+    streams.check_rows_output(output)
+    page = (output or "").lower().removesuffix(".gz").endswith((".html", ".htm"))
+    summary = Summary(by, top, date_column, date_order)
+    options = {"format": from_, "encoding": encoding, "text_column": text_column, "id_column": id_column}
+    with streams.reading(rejects, [*(files or ()), output], check=check_polarities, **options) as read:
+        counted = spooled(summary.count(_with_opinions(read(files), model, domain)))
+        summary.quote(counted, report.REVIEWS_A_BAR if page else SPARE_QUOTES * quotes)
+        if page:
+            with open_output(output) as out:
+                out.write(report.page(summary).encode())
+        else:
+            streams.emit_rows(summary.rows(quotes), output, "show_summary")
+
+
+def _with_opinions(
+    records: Iterable[streams.Record], model: str, domain: str | None
+) -> Iterator[streams.Record]:
+    predictor = None
+    for raw, run in groupby(records, lambda record: "predictions" not in record and "labels" not in record):
+        if raw:
+            from absacli.runtime.predictor import Predictor
+
+            predictor = predictor or Predictor(model)
+            yield from predictor.predict(run, domain=domain)
+        else:
+            yield from run
+    if not predictor and (domain or model != DEFAULT_MODEL):
+        say("every record has opinions already, so no model was run. `absacli predict` makes new ones.")
