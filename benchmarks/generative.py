@@ -2,30 +2,35 @@
 
 import json
 import sys
-import time
 
 from common import ABSACLI, BASELINES, absacli, compare, cost, f1, main, report
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROTOCOL = ("--task", "tasd", "--skip-empty", "--case-sensitive")
-SENTENCES = 256
+SENTENCES = 128
+# These runs show that a method works on two cores. They are far shorter than the papers'.
+FEW_TO_TRAIN, FEW_TO_TEST = 600, 200
 
 
-def trained(data, scratch, *options):
-    english, started = data / "semeval2016" / "en", time.perf_counter()
-    given = (english / "train.xml", "--dev", english / "dev.xml", "--task", "tasd")
-    absacli("train", *given, *options, "-o", scratch / "model")
-    report("trained", options=" ".join(map(str, options)), minutes=(time.perf_counter() - started) / 60)
+def english(data, part, size=None):
+    file = data / "semeval2016" / "en" / f"{part}.xml"
+    return absacli("balance", file, "--take", size, "--how", "random") if size else absacli("convert", file)
+
+
+def trained(data, scratch, *options, size=None):
+    # With one epoch, dev has nothing to choose.
+    (scratch / "dev.jsonl").write_bytes(english(data, "dev", size and 20))
+    given = ("--dev", scratch / "dev.jsonl", "--task", "tasd", "-o", scratch / "model")
+    absacli("train", *given, *options, input=english(data, "train", size))
     return scratch / "model"
 
 
-def tested(row, data, *options):
-    english, started = data / "semeval2016" / "en", time.perf_counter()
-    predicted = absacli("predict", english / "test.xml", *options)
-    seconds, records = time.perf_counter() - started, list(map(json.loads, predicted.splitlines()))
+def tested(row, data, *options, size=None):
+    predicted = absacli("predict", *options, input=english(data, "test", size))
+    records = list(map(json.loads, predicted.splitlines()))
     known = {
         opinion["category"]
-        for line in absacli("convert", english / "train.xml").splitlines()
+        for line in english(data, "train").splitlines()
         for opinion in json.loads(line)["labels"]
     }
     invalid = [
@@ -39,7 +44,6 @@ def tested(row, data, *options):
         tuples=len(invalid),
         invalid=sum(invalid),
         failed_answers=sum("status" in record for record in records),
-        sentences_a_second=len(records) / seconds,
     )
 
 
@@ -53,7 +57,8 @@ def seq2seq(data, scratch):
 def ordered(method):
     def run(data, scratch):
         options = ("--backbone", "google-t5/t5-small", "--epochs", 1, "--lr", 1e-3)
-        tested(method, data, "--model", trained(data, scratch, "--method", method, *options))
+        model = trained(data, scratch, "--method", method, *options, size=FEW_TO_TRAIN)
+        tested(method, data, "--model", model, size=FEW_TO_TEST)
 
     return run
 
@@ -62,13 +67,15 @@ def prompted(data, scratch):
     train = data / "semeval2016" / "en" / "train.xml"
     options = ("--method", "llm", "--model", CHAT_MODEL, "--schema", train, "--max-tokens", 128)
     absacli("balance", train, "--take", 10, "--how", "cover", "-o", scratch / "examples.jsonl")
-    tested("llm, 0 shots", data, *options)
-    tested("llm, 10 shots", data, *options, "--examples", scratch / "examples.jsonl")
+    tested("llm, 0 shots", data, *options, size=FEW_TO_TEST)
+    tested("llm, 10 shots", data, *options, "--examples", scratch / "examples.jsonl", size=FEW_TO_TEST)
 
 
 def tuned_llm(data, scratch):
     options = ("--method", "llm", "--backbone", CHAT_MODEL, "--epochs", 1, "--lr", 1e-3)
-    tested("llm, LoRA", data, "--model", trained(data, scratch, *options))
+    tested(
+        "llm, LoRA", data, "--model", trained(data, scratch, *options, size=FEW_TO_TRAIN), size=FEW_TO_TEST
+    )
 
 
 def mt5_base_shaped(folder):
@@ -87,7 +94,7 @@ def mt5_base_shaped(folder):
 def decoding_speed(data, scratch):
     mt5_base_shaped(scratch / "mt5")
     source = scratch / "records.jsonl"
-    absacli("balance", data / "semeval2016" / "en" / "test.xml", "--take", SENTENCES, "-o", source)
+    source.write_bytes(english(data, "test", SENTENCES))
     script = (sys.executable, BASELINES / "steered.py")
     ours, theirs = compare(*((*script, side, scratch / "mt5", source) for side in ("tuned", "generate")))
     absacli("model", "prepare")

@@ -56,7 +56,11 @@ def test_by_and_top():
     rows = api.summarize(REVIEWS, by="Store", top=1)
     totals = [row for row in rows if row["kind"] == "total"]
     assert tuples(totals, "group", "reviews") == [("<b>East</b>", 1), ("North", 3), ("South", 2), (None, 6)]
-    assert [row["name"] for row in rows if row["kind"] == "term" and "group" not in row] == ["pizza"]
+    overall = [row for row in rows if row["kind"] == "category" and "group" not in row]
+    assert tuples(overall, "name", "praised_rank", "faulted_rank") == [
+        ("FOOD", 1, None),
+        ("SERVICE", None, 1),
+    ]
 
 
 def days(*dates, **options):

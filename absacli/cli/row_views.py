@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from rich.console import Console
@@ -85,12 +86,13 @@ def show_summary(rows: Sequence[Row]) -> None:
         _print(Text.assemble(cell(title, "bold reverse"), f"  {total['reviews']:,} reviews: {counts}"), "")
         for kind, plural in (("category", "categories"), ("term", "terms")):
             for side, word in (("positive", "praised"), ("negative", "faulted")):
-                _show_leaders([r for r in topics if r["kind"] == kind], side, f"Most {word} {plural}")
+                _show_leaders([r for r in topics if r["kind"] == kind], side, word, plural)
         _show_periods([row for row in topics if row["kind"] == "period"])
 
 
-def _show_leaders(topics: list[Row], side: str, title: str) -> None:
-    if not (leaders := sorted((row for row in topics if row[side]), key=lambda row: -row[side])):
+def _show_leaders(topics: list[Row], side: str, word: str, plural: str) -> None:
+    rank = itemgetter(f"{word}_rank")
+    if not (leaders := sorted(filter(rank, topics), key=rank)):
         return
     table = Table.grid(padding=(0, 2), expand=True)
     table.add_column(width=26, no_wrap=True)
@@ -101,7 +103,7 @@ def _show_leaders(topics: list[Row], side: str, title: str) -> None:
     for row in leaders:
         quote = next((each["text"] for each in row[f"{side}_quotes"]), "")
         table.add_row(cell(row["name"]), _figure(row[side]), _bar(row, side, most), cell(quote))
-    _print(Text(title, f"bold {COLOURS[side]}"), table, "")
+    _print(Text(f"Most {word} {plural}", f"bold {COLOURS[side]}"), table, "")
 
 
 def _show_periods(periods: list[Row]) -> None:

@@ -57,6 +57,8 @@ class Topic:
     counts: Counter[str] = field(default_factory=Counter)
     """`reviews`, and how many of them have each polarity."""
     quotes: dict[str, list[Quote]] = field(default_factory=lambda: {side: [] for side in SIDES})
+    ranks: dict[str, int] = field(default_factory=dict)
+    """Its place among the most praised and the most faulted, if it is one of them."""
     within: dict[str, Counter[str]] = field(default_factory=lambda: {side: Counter() for side in SIDES})
     """For a period, the leading topics' counts in it."""
 
@@ -67,6 +69,7 @@ class Topic:
             if self.kind == "period":
                 row[f"most_{word}"] = [name for name, _ in self.within[side].most_common(3)]
             elif self.kind != "total":
+                row[f"{word}_rank"] = self.ranks.get(side)
                 said: dict[str, object] = {}
                 for quote in sorted(self.quotes[side], reverse=True):
                     said.setdefault(quote.sentence(), quote.record["id"])
@@ -160,11 +163,12 @@ class Summary:
             names.setdefault(subject, spelling)
         self._leading_kind = next((kind for kind in KINDS if any(kind == each for each, _ in names)), "")
         for group, counts in self._counts.items():
-            subjects = [_TOTAL, *(subject for kind in KINDS for subject in _leaders(counts, kind, self.top))]
-            self._topics[group] = {
-                s: Topic(s[0], names.get(s), Counter({n: counts[s, n] for n in ("reviews", *POLARITIES)}))
-                for s in subjects
-            } | {("period", name): Topic("period", name) for name in periods}
+            topics = self._topics[group] = {}
+            leaders = (each for kind in KINDS for each in _leaders(counts, kind, self.top))
+            for subject, ranks in ((_TOTAL, {}), *leaders):
+                own = Counter({name: counts[subject, name] for name in ("reviews", *POLARITIES)})
+                topics[subject] = Topic(subject[0], names.get(subject), own, ranks=ranks)
+            topics |= {("period", name): Topic("period", name) for name in periods}
 
 
 def summarize(
@@ -207,15 +211,18 @@ def _mentions(opinions: list[Opinion]) -> dict[tuple[Subject, str], list[Opinion
     return mentions
 
 
-def _leaders(counts: Counter[tuple[Subject, str]], kind: str, top: int) -> list[Subject]:
-    """The `top` most praised and the `top` most faulted; the most mentioned first."""
-    chosen = set()
+def _leaders(
+    counts: Counter[tuple[Subject, str]], kind: str, top: int
+) -> list[tuple[Subject, dict[str, int]]]:
+    """The `top` most praised and the `top` most faulted, with their ranks; the most mentioned first."""
+    ranks: dict[Subject, dict[str, int]] = defaultdict(dict)
     for side in SIDES:
         ranked = (
             (-n, subject) for (subject, each), n in counts.items() if each == side and subject[0] == kind
         )
-        chosen |= {subject for _, subject in heapq.nsmallest(top, ranked)}
-    return sorted(chosen, key=lambda subject: (-counts[subject, "reviews"], subject))
+        for rank, (_, subject) in enumerate(heapq.nsmallest(top, ranked), 1):
+            ranks[subject][side] = rank
+    return sorted(ranks.items(), key=lambda each: (-counts[each[0], "reviews"], each[0]))
 
 
 def _hold(quotes: list[Quote], keep: int, record: Record, opinions: list[Opinion], number: int) -> None:
