@@ -47,9 +47,9 @@ def test_any_text_gives_true_spans_whatever_its_neighbours(predictor, texts):
             assert each["term"] is None or text[slice(*each["span"])] == each["term"] == each["term"].strip()
 
 
-def test_the_route_for_processors_without_vnni_gives_the_same_result(model, predictor, monkeypatch):
+def test_signed_weights_never_overflow_and_unsigned_ones_give_the_same_result(model, predictor, monkeypatch):
     usual = list(predictor.predict(TOY))
-    assert not onnx_engine.saturates(compiled_folder(predictor.card), unsigned=True)
+    assert not any(onnx_engine.saturates(compiled_folder(predictor.card), each) for each in (False, True))
     monkeypatch.setattr(onnx_engine, "saturates", lambda compiled: True)
     assert list(api.Predictor(model, device="cpu").predict(TOY)) == usual
 

@@ -15,7 +15,7 @@ GRAPH_VERSION = 1
 SCAN_GRAPH = "scan.onnx"
 LABEL_GRAPH = "label.onnx"
 PROBE_GRAPH = "probe.onnx"
-"""One int8 layer that sums `PROBE_SIZE` inputs, with every weight at its largest."""
+"""One int8 layer that sums half of `PROBE_SIZE` inputs, as near to overflow as a model's layer can come."""
 PROBE_SIZE = 64
 
 

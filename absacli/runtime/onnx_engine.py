@@ -32,17 +32,17 @@ class OnnxEngine:
 
 
 def saturates(compiled: Path, unsigned: bool = False) -> bool:
-    """Without VNNI, x86 overflows on unsigned-by-signed int8 products. Trying one is surer than any flag."""
+    """Whether this processor's kernel overflows on our weights. Trying it is surer than any flag."""
     ones = np.ones((8, PROBE_SIZE), np.float32)
     (sums,) = _session(compiled / PROBE_GRAPH, unsigned).run(None, {"inputs": ones})
-    return not np.allclose(sums, PROBE_SIZE, rtol=1e-3)
+    return not np.allclose(sums, PROBE_SIZE / 2, rtol=1e-3)
 
 
 def _session(graph: Path, unsigned: bool) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # failures reach the caller as exceptions
-    if unsigned:  # exact on any processor, but half as fast on one with VNNI
+    if unsigned:  # exact on any processor, but slower
         options.add_session_config_entry("session.x64quantprecision", "1")
     # The fused layer norm takes ten times as long as the plain one.
     return onnxruntime.InferenceSession(

@@ -61,14 +61,7 @@ def _compile(folder: Path, target: Path) -> None:
     network = model.network.eval().requires_grad_(False)
     quantize(network, load_file(folder / SCALES))
     model.windower.tokenizer.save(str(target / TOKENIZER), pretty=False)
-    probe = nn.Linear(PROBE_SIZE, PROBE_SIZE, bias=False)
-    nn.init.ones_(probe.weight)
-    _export(
-        Int8Linear(probe, torch.ones(PROBE_SIZE), {}).eval(),
-        (torch.ones(8, PROBE_SIZE),),
-        (None,),
-        target / PROBE_GRAPH,
-    )
+    _export(_probe().eval(), (torch.ones(8, PROBE_SIZE),), (None,), target / PROBE_GRAPH)
     free = torch.export.Dim.DYNAMIC
     whole = torch.ones(3, 7, dtype=torch.int64)
     ends = [torch.zeros(3, 2 * SIZE) for _ in range(2)]
@@ -83,6 +76,14 @@ def _compile(folder: Path, target: Path) -> None:
     except torch.onnx.OnnxExporterError as error:
         cause = f"this encoder can't be exported to ONNX ({first_line(error.__cause__ or error)})"
         raise AbsaError(cause, "Predict with --precision fp32.", str(folder)) from None
+
+
+def _probe() -> Int8Linear:
+    """Of each two neighbouring weights, one is at its largest. Pairing any others would overflow somewhere."""
+    layer = nn.Linear(PROBE_SIZE, PROBE_SIZE, bias=False)
+    firsts = torch.randint(2, (PROBE_SIZE, PROBE_SIZE // 2), generator=torch.Generator().manual_seed(0))
+    layer.weight.data = torch.stack([firsts, 1 - firsts], -1).flatten(1).float()
+    return Int8Linear(layer, torch.ones(PROBE_SIZE), {})
 
 
 def _export(module: nn.Module, inputs: tuple[Tensor, ...], free: tuple[Any, ...], path: Path) -> None:

@@ -48,7 +48,10 @@ class Int8Linear(nn.Module):
     def __init__(self, layer: nn.Linear, channels: Tensor, shared: dict[str, Tensor]) -> None:
         super().__init__()
         smoothed = layer.weight.data.T * channels.unsqueeze(1)
-        columns = smoothed.abs().amax(0).clamp(min=1e-12) / 127
+        # Without VNNI, x86 adds each two neighbouring products in 16 bits. If the two weights' sum fits a
+        # byte too, that can't overflow.
+        pair_sums = smoothed[0:-1:2] + smoothed[1::2]
+        columns = torch.cat([smoothed, pair_sums]).abs().amax(0).clamp(min=1e-12) / 127
         self.weight = nn.Buffer((smoothed / columns).round().to(torch.int8).contiguous())
         self.columns, self.smoothing = nn.Buffer(columns), nn.Buffer(1 / channels)
         self.bias, self._shared = layer.bias, shared
