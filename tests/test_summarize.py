@@ -26,7 +26,7 @@ REVIEWS = [
     ),
     review(SCRIPT, "South", "2024-03-28", ("pizza", "FOOD", "negative", 0.7)),
     review(ARABIC, "<b>East</b>", "2024-03-29", ("الخدمة", "SERVICE", "negative", 0.9)),
-    review("Never again.", "North", None, (None, "SERVICE", "negative", 0.5)),
+    review("Never again.", "ＮＯＲＴＨ ", None, (None, "SERVICE", "negative", 0.5)),
     review("We parked outside.", "North", "2024-03-02"),
 ]
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -36,17 +37,29 @@ def value_of(record: Mapping[str, Any], *wanted: str) -> Any:
     return None if name is None else record[name]
 
 
-def group_of(record: Mapping[str, Any], field: str) -> Group:
-    value = value_of(record, field)
-    if isinstance(value, str):
-        return value.strip() or None
-    if value is None or isinstance(value, int | float):
-        return value
-    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+@lru_cache(maxsize=1 << 16)
+def value_key(value: str) -> str:
+    """The same for all the ways in which people type one name."""
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
 
 
-def in_order(groups: Collection[Group], field: str) -> list[Group]:
-    """Numbers, then names, then the records that lack the field. It is an error if all of them do."""
-    if all(group is None for group in groups):
-        raise UsageError(f"no record has a value for {shown(field)}", "Give --by a field of the records.")
-    return sorted(groups, key=lambda group: (group is None, isinstance(group, str), group))
+class Grouping:
+    """By a field's value. `North` and `NORTH ` are one group, spelt as it first came."""
+
+    def __init__(self, field: str) -> None:
+        self.field = field
+        self._spellings: dict[str, str] = {}
+
+    def of(self, record: Mapping[str, Any]) -> Group:
+        value = value_of(record, self.field)
+        if isinstance(value, str):
+            return self._spellings.setdefault(value_key(value), value.strip()) or None
+        if value is None or isinstance(value, int | float):
+            return value
+        return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+
+    def in_order(self, groups: Collection[Group]) -> list[Group]:
+        """Numbers, then names, then the records that lack the field. It is an error if all of them do."""
+        if all(group is None for group in groups):
+            raise UsageError(f"no record has a value for {shown(self.field)}", "Give --by a field of theirs.")
+        return sorted(groups, key=lambda group: (group is None, isinstance(group, str), group))

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from absacli.core.errors import DataError
-from absacli.core.fields import Group, group_of, in_order
+from absacli.core.fields import Group, Grouping
 from absacli.core.labels import category_key
 from absacli.core.record import OPINION_LISTS, Opinion, Record, as_records
 from absacli.core.tasks import DIMENSIONS, Task
@@ -79,7 +79,8 @@ class Analysis:
     def __init__(
         self, source: Source, task: str | None, protocol: Protocol, by: str | None, gold: Source | None
     ) -> None:
-        self._choice, self._protocol, self._by = TaskChoice(task, protocol), protocol, by
+        self._choice, self._protocol = TaskChoice(task, protocol), protocol
+        self._by = Grouping(by) if by else None
         self._gold = Gold(gold) if gold else None
         self._spellings: dict[str, str] = {}
         self._groups: dict[Group, Tally] = defaultdict(Tally)
@@ -99,9 +100,9 @@ class Analysis:
         """A row for each group, and one for all the records."""
         for _ in self:
             pass
-        groups = in_order(self._groups, self._by) if self._by else []
+        by, groups = (self._by.field, self._by.in_order(self._groups)) if self._by else (None, [])
         head = {"task": self.task.name}
-        rows = [{"by": self._by, "group": group} | head | self._groups[group].row() for group in groups]
+        rows = [{"by": by, "group": group} | head | self._groups[group].row() for group in groups]
         return [*rows, head | self.total.row()]
 
     def _check(self, record: Record) -> None:
@@ -146,7 +147,7 @@ class Analysis:
         }
         self.total.add(pair, task, labels)
         if by:
-            group = (labels[by][0] or labels[by][1]) if splits_opinions(by, task) else group_of(record, by)
+            group = next(filter(None, labels[by.field]), None) if splits_opinions(by, task) else by.of(record)
             self._groups[group].add(pair, task, labels)
         if task.dimensional and pair.gold:
             self.gold_values[tuple(round(pair.gold[name], 1) for name in DIMENSIONS)] += 1

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from absacli.core.fields import Group, group_of
+from absacli.core.fields import Group, Grouping
 from absacli.core.record import FAILURES, Record
 from absacli.core.tasks import Task
 from absacli.evaluation.matching import Protocol, Sides, matched_elements, sides
@@ -20,15 +20,15 @@ Key = Group | tuple[()]
 _CHUNK = 500
 
 
-def splits_opinions(by: str | None, task: Task) -> bool:
+def splits_opinions(by: Grouping | None, task: Task) -> bool:
     """Whether `by` names a label of the task, not a field of the records."""
-    return by in ("category", "polarity") and by in task.elements
+    return by is not None and by.field in ("category", "polarity") and by.field in task.elements
 
 
 class Run:
     """Statistics for each task that is still possible, and for each group."""
 
-    def __init__(self, choice: TaskChoice, protocol: Protocol, by: str | None, paired: bool) -> None:
+    def __init__(self, choice: TaskChoice, protocol: Protocol, by: Grouping | None, paired: bool) -> None:
         self._choice, self._protocol, self._by, self._paired = choice, protocol, by, paired
         self._histograms: dict[Task, dict[Key, Histogram]] = defaultdict(lambda: defaultdict(Counter))
         self._each: dict[Task, list[tuple[int, Stats]]] = defaultdict(list)
@@ -76,19 +76,19 @@ class Run:
         for status in filter(statuses.count, FAILURES):
             failed = [record for record in records if record.get("status") == status]
             self.failures[ALL, status] += len(failed)
-            self.failures.update((group_of(record, by), status) for record in failed if by)
+            self.failures.update((by.of(record), status) for record in failed if by)
         if self._protocol.skip_empty:
             records = list(filter(self._protocol.counts, records))
         texts = list(map(hash, map(itemgetter("text"), records)))
         self.digest += sum(texts)
-        groups = [group_of(record, by) for record in records] if by else []
+        groups = [by.of(record) for record in records] if by else []
         for task, both in zip(tasks, sides(records, tasks, self._protocol), strict=True):
             found, histograms = statistics(task, both, range(len(records))), self._histograms[task]
             histograms[ALL].update(found)
             if self._paired:
                 self._each[task] += zip(texts, found, strict=True)
             if by and splits_opinions(by, task):
-                self._add_labels(task, by, both)
+                self._add_labels(task, by.field, both)
             elif by:
                 for group, stats in zip(groups, found, strict=True):
                     histograms[group][stats] += 1

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from absacli.core.errors import DataError
-from absacli.core.fields import in_order
+from absacli.core.fields import Grouping
 from absacli.core.record import FAILURES, Record, as_records
 from absacli.core.tasks import Task
 from absacli.evaluation import metrics
@@ -50,7 +50,8 @@ def _source(records: Records | None) -> Source | None:
 
 class Scorer:
     def __init__(self, task: str | None, protocol: Protocol, by: str | None, gold: Source | None) -> None:
-        self._choice, self._protocol, self._by = TaskChoice(task, protocol), protocol, by
+        self._choice, self._protocol = TaskChoice(task, protocol), protocol
+        self._by = Grouping(by) if by else None
         self._gold = Gold(gold) if gold else None
 
     def rows(self, sources: Sequence[Source], rivals: Mapping[str, Sequence[Source]]) -> list[Row]:
@@ -94,8 +95,8 @@ class Scorer:
         spellings = {key: name for run in runs for key, name in run.spellings.items()}
         names = spellings if splits_opinions(self._by, task) else {}
         return [
-            {"by": self._by, "group": names.get(group, group)} | self._row(task, runs, group)
-            for group in in_order({group for run in runs for group in run.groups(task)}, self._by)
+            {"by": self._by.field, "group": names.get(group, group)} | self._row(task, runs, group)
+            for group in self._by.in_order({group for run in runs for group in run.groups(task)})
         ]
 
     def _row(self, task: Task, runs: list[Run], group: Key) -> Row:

@@ -2,15 +2,13 @@
 
 import heapq
 import logging
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from absacli.core.errors import DataError, UsageError, shown
-from absacli.core.fields import Group, group_of, in_order, value_of
+from absacli.core.fields import Group, Grouping, value_key, value_of
 from absacli.core.labels import POLARITIES, category_key
 from absacli.core.record import FAILURES, Opinion, Record, as_records, opinions_of
 from absacli.core.sentences import sentences
@@ -87,6 +85,7 @@ class Summary:
 
     def __init__(self, by: str | None, top: int, date_column: str | None, date_order: str | None) -> None:
         self.by, self.top, self._date_column = by, top, date_column
+        self._grouping = Grouping(by) if by else None
         self._date_names, self._dates = (date_column,) if date_column else DATE_NAMES, Dates(date_order)
         self._counts: dict[Key, Counter[tuple[Subject, str]]] = defaultdict(Counter)
         self._spellings: Counter[tuple[Subject, str]] = Counter()
@@ -105,7 +104,7 @@ class Summary:
             self._dates.see(when)
             failed += record.get("status") in FAILURES
             kept = {"id": record["id"], "text": record["text"], "lang": record.get("lang"), "date": when}
-            kept |= {"labels": opinions, "group": group_of(record, self.by) if self.by else None}
+            kept |= {"labels": opinions, "group": self._grouping.of(record) if self._grouping else None}
             mentions = _mentions(opinions)
             counted = [*mentions, *{(subject, "reviews") for subject, _ in mentions} | {(_TOTAL, "reviews")}]
             for group in self._groups_of(kept):
@@ -144,7 +143,7 @@ class Summary:
     def groups(self) -> list[tuple[Key, list[Topic]]]:
         """Each group's total, categories, terms and periods. That of all the records comes last."""
         named: list[Group] = [group for group in self._topics if not isinstance(group, tuple)]
-        keys: list[Key] = [*(in_order(named, self.by) if self.by else ()), ALL]
+        keys: list[Key] = [*(self._grouping.in_order(named) if self._grouping else ()), ALL]
         return [(group, list(self._topics[group].values())) for group in keys]
 
     def rows(self, quotes: int) -> list[dict[str, Any]]:
@@ -192,13 +191,8 @@ def _polarity(opinion: Opinion) -> str:
     return "positive" if opinion["valence"] > 5.5 else "negative" if opinion["valence"] < 4.5 else "neutral"
 
 
-@lru_cache(maxsize=1 << 16)
-def _term_key(term: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", term).casefold().split())
-
-
 def _subjects(opinion: Opinion) -> list[Subject]:
-    keys = category_key(opinion.get("category") or ""), _term_key(opinion.get("term") or "")
+    keys = category_key(opinion.get("category") or ""), value_key(opinion.get("term") or "")
     return [(kind, key) for kind, key in zip(KINDS, keys, strict=True) if key]
 
 

@@ -79,7 +79,7 @@ def _compile(folder: Path, target: Path) -> None:
 
 
 def _probe() -> Int8Linear:
-    """Of each two neighbouring weights, one is at its largest. Pairing any others would overflow somewhere."""
+    """Of each two neighbouring weights, one is at its largest. Any other pairing would overflow."""
     layer = nn.Linear(PROBE_SIZE, PROBE_SIZE, bias=False)
     firsts = torch.randint(2, (PROBE_SIZE, PROBE_SIZE // 2), generator=torch.Generator().manual_seed(0))
     layer.weight.data = torch.stack([firsts, 1 - firsts], -1).flatten(1).float()
