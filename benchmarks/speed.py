@@ -7,7 +7,7 @@ import sys
 from common import ABSACLI, BASELINES, absacli, compare, main, report
 
 SENTENCES = 10_000
-EPOCHS = 2
+EPOCHS = 1
 RECORDS = 500_000
 PIPELINE = (sys.executable, BASELINES / "pipeline.py")
 
