@@ -80,7 +80,7 @@ def test_repeated_and_empty_texts(predictor):
         ("Soft pillows, noisy fridge.", "pillows"),
         ("<s> The </s> waiter was very rude <pad>", "waiter"),
         ("We arrived on Monday. " * 200 + "The shower was filthy.", "shower"),
-        ("and then we walked on " * 300 + "and the waiter was very rude", "waiter"),
+        ("and then we walked on " * 2300 + "and the waiter was very rude", "waiter"),
     ],
     ids=range(7),
 )
