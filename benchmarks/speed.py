@@ -5,11 +5,20 @@ import json
 import sys
 
 from common import ABSACLI, BASELINES, absacli, compare, main, report
+from huggingface_hub import snapshot_download
 
 SENTENCES = 10_000
-EPOCHS = 1
+EPOCHS = 2
 RECORDS = 500_000
 PIPELINE = (sys.executable, BASELINES / "pipeline.py")
+
+
+def warm_caches():
+    """Neither side is timed while it downloads or compiles."""
+    absacli("model", "prepare")
+    snapshot_download(
+        "FacebookAI/xlm-roberta-base", allow_patterns=["*.json", "*.model", "model.safetensors"]
+    )
 
 
 def distinct_sentences(data):
@@ -19,7 +28,7 @@ def distinct_sentences(data):
 
 
 def many(data, scratch):
-    absacli("model", "prepare")
+    warm_caches()
     source = scratch / "sentences.jsonl"
     source.write_bytes(distinct_sentences(data))
     ours, theirs = compare(
@@ -36,7 +45,7 @@ def many(data, scratch):
 
 
 def one(data, scratch):
-    absacli("model", "prepare")
+    warm_caches()
     text = "Die Pizza war super, aber der Kellner war unfreundlich."
     (scratch / "one.jsonl").write_text(json.dumps({"text": text}))
     ours, theirs = compare(
@@ -54,6 +63,7 @@ def one(data, scratch):
 
 def training(data, scratch):
     """Our time includes the dev scores, the extra joined sentences, and calibration. Theirs has none."""
+    warm_caches()
     english, source = data / "semeval2016" / "en", scratch / "train.jsonl"
     absacli("convert", english / "train.xml", "-o", source)
     sentences = EPOCHS * len(source.read_bytes().splitlines())

@@ -108,5 +108,28 @@ def toy_records():
     return records
 
 
+MOODS = {"great": (8.0, 7.0), "lovely": (7.0, 4.0), "awful": (1.5, 8.0), "poor": (3.0, 3.5)}
+
+
+def toy_quads(dimensional=False):
+    """The toy language with opinion terms. A third of its sentences hold two opinions."""
+    rng, records = random.Random(0), []
+
+    def quad(text, term, word):
+        mood = dict(zip(("valence", "arousal"), MOODS[word or "poor"], strict=True))
+        sentiment = mood if dimensional else {"polarity": WORDS[word or "poor"]}
+        return opinion(text, term, TERMS.get(term, "RESTAURANT#PRICES"), opinion=word) | sentiment
+
+    for term, word, frame in itertools.product(TERMS, WORDS, ("The {} was {}.", "{} {}")):
+        records.append((frame.format(term, word), [(term, word)]))
+    for _ in range(36):
+        pairs = list(zip(rng.sample(list(TERMS), 2), rng.sample(list(WORDS), 2), strict=True))
+        records.append(("The {} was {}, our {} is {}.".format(*pairs[0], *pairs[1]), pairs))
+    records += [(f"{start} {word}.", [(None, word)]) for start in ("It is", "So", "Very") for word in WORDS]
+    records += [(f"The {term} arrived on Monday.", [(term, None)]) for term in TERMS] * 2
+    rng.shuffle(records)
+    return [{"text": text, "labels": [quad(text, *pair) for pair in pairs]} for text, pairs in records]
+
+
 def tuples(opinions, *keys):
     return [tuple(opinion.get(key) for key in keys) for opinion in opinions]

@@ -93,12 +93,15 @@ def test_the_network_gives_the_same_bits_alone_and_in_a_batch(predictor):
     engine, _ = predictor._parts
     rng = np.random.default_rng(0)
     ids, domains = rng.integers(4, 200_000, (7, 19)), rng.integers(0, 8, 7)
-    together = engine.scan(ids, domains)
-    labelled = engine.label(together.firsts[:, 1], together.lasts[:, 3], np.full(7, 3))
+
+    def outputs(rows):
+        scan = engine.run("scan", ids[rows], domains[rows])
+        return [*scan, *engine.run("label", scan[1][:, 1], scan[2][:, 3], np.full(len(rows), 3))]
+
+    together = outputs(range(7))
     for row in range(7):
-        alone = engine.scan(ids[row : row + 1], domains[row : row + 1])
-        outputs = (*alone, *engine.label(alone.firsts[:, 1], alone.lasts[:, 3], np.full(1, 3)))
-        assert all(np.array_equal(a[0], b[row]) for a, b in zip(outputs, (*together, *labelled), strict=True))
+        for alone, batch in zip(outputs([row]), together, strict=True):
+            np.testing.assert_array_equal(alone[0], batch[row])
 
 
 def test_a_prepared_model_tries_no_connection_and_writes_nothing_here(predictor, tmp_path):

@@ -44,6 +44,21 @@ def test_every_linearization_is_read(generated):
 
 
 @pytest.mark.parametrize(
+    ("written", "valence"),
+    [("7.25", 7.25), (7, 7.0), ("12", None), ("NaN", None), (True, None), (None, None)],
+)
+def test_a_valence_is_a_number_on_its_scale(written, valence):
+    constrainer = api.Constrainer(task="dimaste")
+    generated = {"opinions": [{"term": "steak", "opinion": "good", "valence": written, "arousal": "5.00"}]}
+    (record,) = constrainer.constrain([{"text": TEXT, "generated": generated}])
+    assert tuples(record["predictions"], "valence", "arousal") == ([(valence, 5.0)] if valence else [])
+    assert record.get("status") == (None if valence else "unparsable")
+    assert jsonschema.Draft202012Validator(constrainer.json_schema()).is_valid(generated) == (
+        written == "7.25"
+    )
+
+
+@pytest.mark.parametrize(
     ("written", "term"),
     [
         ("creme brulee", "Crème brûlée"),

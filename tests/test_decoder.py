@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from absacli.core.labels import Schema
-from absacli.core.span_decoder import Cutoffs, Label, Reading, Term, decode
+from absacli.core.readings import Cutoffs, Label, Pair, Piece, Reading, Term, decode
 from absacli.core.tasks import TASKS
 from absacli.data.variation import closed_up, vary
 
@@ -26,13 +26,38 @@ terms = st.builds(
 
 @given(st.lists(terms, max_size=8), st.lists(labels, max_size=6))
 def test_terms_never_overlap_and_none_is_lost_without_a_better_rival(found, implicit):
-    out = decode(Reading(found, implicit), TEXT, TASKS["tasd"], Cutoffs(), "ABC")
+    out = decode(Reading(found, implicit=implicit), TEXT, TASKS["tasd"], Cutoffs(), "ABC")
     spans = sorted({tuple(each["span"]) for each in out if each["term"]})
     assert all(first[1] <= second[0] for first, second in itertools.pairwise(spans))
     assert len(set(tuples(out, "term", "category", "polarity"))) == len(out)
     for term in found:
         rivals = [t for t in found if (t.start, t.end) in spans and t.start < term.end and term.start < t.end]
         assert term.chance < Cutoffs().term or any(rival.chance >= term.chance for rival in rivals)
+
+
+pieces = st.none() | st.builds(
+    lambda start, width, chance: Piece(start, start + width, chance),
+    st.integers(0, 6),
+    st.integers(1, 2),
+    chances,
+)
+measured = st.builds(
+    Label, st.integers(0, 1), chances, dimensions=st.tuples(st.floats(1, 9), st.floats(1, 9))
+)
+
+
+@given(
+    st.lists(st.builds(Pair, pieces, pieces, chances, measured, st.lists(measured, min_size=1)), max_size=9)
+)
+def test_pairs_are_slices_and_no_dimensional_tuple_comes_twice(pairs):
+    text = "abABabAB"
+    out = decode(Reading(pairs=pairs), text, TASKS["dimasqp"], Cutoffs(), "XY")
+    for each in out:
+        for element, key in (("term", "span"), ("opinion", "opinion_span")):
+            assert each[element] == (text[slice(*each[key])] if key in each else None)
+    keys = [str(key).lower() for key in tuples(out, "term", "opinion", "category")]
+    assert len(set(keys)) == len(keys)
+    assert bool(out) == any(pair.chance >= Cutoffs().pair for pair in pairs)
 
 
 def test_a_schema_only_appends_and_keeps_the_commonest_spelling():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import torch
-from helpers import absacli, opinion, saved, toy_records, tuples
+from helpers import absacli, opinion, saved, toy_quads, toy_records, tuples
 
 import absacli as api
 from absacli.core.answers import Job
@@ -176,6 +176,14 @@ def test_a_real_chat_model_is_prompted_and_obeys_no_review(tmp_path):
     for found in hostile["predictions"]:
         assert found["category"] in {o["category"] for record in TOY for o in record["labels"]}
         assert found["term"] is None or order[slice(*found["span"])] == found["term"]
+
+
+def test_a_real_chat_model_gives_valence_and_arousal():
+    prompter = api.Prompter(CHAT_MODEL, examples=toy_quads(dimensional=True), shots=6)
+    (record,) = prompter.predict("The pizza was great.", aspects=["pizza"])
+    (found,) = record["predictions"]
+    assert list(found) == ["term", "span", "valence", "arousal"] and "status" not in record
+    assert found["valence"] == float(json.loads(record["generated"])["opinions"][0]["valence"])
 
 
 def test_a_prompt_follows_the_language_and_keeps_a_review_as_text():

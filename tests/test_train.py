@@ -9,9 +9,9 @@ from helpers import ABSACLI, absacli, opinion, saved, toy_records, tuples
 
 import absacli as api
 from absacli.core.tasks import TASKS
+from absacli.models.encoder_model import EncoderModel
 from absacli.models.int8_base import Int8Base
-from absacli.models.span import SpanModel
-from absacli.models.span_targets import examples_of
+from absacli.models.targets import examples_of
 
 TOY = toy_records()
 QUICK = {"epochs": 20, "batch_size": 8, "patience": 0, "dev": TOY[:40]}
@@ -53,7 +53,7 @@ def test_partly_annotated_records_teach_their_part(encoder, tmp_path):
 
 
 def test_targets(model):
-    loaded = SpanModel.load(model, torch.device("cpu"))
+    loaded = EncoderModel.load(model, torch.device("cpu"))
 
     def example(text, *labels):
         (made,) = examples_of(
@@ -166,6 +166,32 @@ def test_a_killed_run_resumes_to_the_same_model(encoder, toy_file, tmp_path):
     assert len(digests) == 1
 
 
+def test_refit_trains_on_dev_too_and_resumes(encoder, tmp_path):
+    """Only dev has the weather, so only a refit can know of it."""
+    texts = [f"The day was {word}." for word in ("great", "lovely")]
+    dev = (
+        TOY[:30]
+        + [{"text": text, "labels": [opinion(text, "day", "WEATHER", "positive")]} for text in texts] * 4
+    )
+    options = QUICK | {"backbone": encoder, "dev": dev, "refit": True}
+    rounds = []
+
+    def stop_in_the_refit(done, _):
+        rounds.append(done)
+        if done < max(rounds):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        api.train(TOY, tmp_path / "m", progress=stop_in_the_refit, **options)
+    rounds.clear()
+    card = api.train(TOY, tmp_path / "m", progress=lambda done, _: rounds.append(done), **options)
+    assert rounds == sorted(rounds)  # the first run was not repeated
+    refitted = (tmp_path / "m" / "refit.jsonl").read_text().splitlines()
+    assert (len(refitted), card.training["records"]) == (card.training["best_epoch"], len(TOY + dev))
+    assert card.dev["f1"]["tasd"] < 0.9  # the score is of the model that had not seen dev
+    assert tuples(predictions(tmp_path / "m", texts[0]), "term", "category") == [("day", "WEATHER")]
+
+
 def test_a_nan_loss_leaves_nothing(encoder, toy_file, tmp_path):
     run = absacli(
         "train", toy_file, "--backbone", encoder, "--learning-rate", 1e30, "-o", tmp_path / "m", status=1
@@ -184,7 +210,8 @@ def test_a_nan_loss_leaves_nothing(encoder, toy_file, tmp_path):
             1,
         ),
         ([{"text": "Tea", "labels": [{"term": "Tea"}]}], {"task": "tasd"}, "These labels support: ate", 1),
-        (TOY, {"task": "asqp"}, "can't train asqp", 2),
+        (TOY, {"task": "tasd", "method": "hier-gcn"}, "can't train tasd", 2),
+        (TOY, {"method": "va"}, "These labels support: tasd", 1),
         (TOY, {"method": "magic"}, "unknown method", 2),
         (TOY, {"one_per": ["shop"]}, "no record has the field 'shop'", 2),
         (TOY, {"backbone": "./missing"}, "there is no model './missing'", 2),

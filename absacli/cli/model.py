@@ -46,7 +46,7 @@ def prepare(
 
     folder = find_model(name)
     card = read_card(folder)
-    if card.method != "span":  # it runs in torch, and needs only its files
+    if card.generates:  # it runs in torch, and needs only its files
         from absacli.models.generator_files import base_folder
 
         say(f"the model is ready in {base_folder(card, folder)}")
@@ -78,14 +78,14 @@ def _describe(name: str) -> dict[str, Any]:
         "task": card.task,
         "tasks": [task.name for task in card.tasks],
         "backbone": card.backbone,
-        **({"prepared": compiled_folder(card).exists()} if card.method == "span" else {}),
+        **({} if card.generates else {"prepared": compiled_folder(card).exists()}),
         "domains": schema.named_domains,
         "categories": {
             domain or "(no domain)": sorted(schema.categories[index] for index in indexes)
             for domain, indexes in schema.domains.items()
             if indexes
         },
-        **({"thresholds": asdict(card.cutoffs)} if card.method == "span" else asdict(card.generation)),
+        **(asdict(card.generation) if card.generates else {"thresholds": asdict(card.cutoffs)}),
         "training": card.training,
         "dev": card.dev,
     }

@@ -14,13 +14,17 @@ def train(
     files: streams.Files = None,
     method: Annotated[
         str | None,
-        typer.Option("--method", metavar="METHOD", help="span (the default), seq2seq, dlo, mvp or llm."),
+        typer.Option(
+            "--method",
+            metavar="METHOD",
+            help="span (the default), classifier, hier-gcn, va, seq2seq, dlo, mvp or llm.",
+        ),
     ] = None,
     task: streams.TaskName = None,
     backbone: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="A hub id or folder. Default: XLM-R base; mT5-base; for llm, Llama 3.1 8B."
+            metavar="NAME", help="A hub id or folder. Default: XLM-R base, or the one in the method's paper."
         ),
     ] = None,
     init: Annotated[
@@ -40,7 +44,7 @@ def train(
         ),
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, help="Default: 10 to 30 for span, 5 for llm, else 20.")
+        int | None, typer.Option(min=1, help="Default: 10 to 30 for span, else the paper's.")
     ] = None,
     learning_rate: Annotated[
         float | None,
@@ -52,11 +56,21 @@ def train(
         ),
     ] = None,
     batch_size: Annotated[
-        int, typer.Option(min=1, help="Sentences a step, on average.")
-    ] = Settings.batch_size,
+        int | None, typer.Option(min=1, help="Sentences a step, on average. Default: 16; 8 for hier-gcn.")
+    ] = None,
     patience: Annotated[
-        int, typer.Option(min=0, help="Stop after this many late epochs without a gain; 0 never stops.")
-    ] = Settings.patience,
+        int | None,
+        typer.Option(
+            min=0,
+            help="Stop after this many late epochs without a gain; 0 never stops. Default: 5; 3 for va.",
+        ),
+    ] = None,
+    refit: Annotated[
+        bool,
+        typer.Option(
+            "--refit", help="Choose the epochs on dev, then train afresh on train and dev together."
+        ),
+    ] = False,
     one_per: Annotated[
         list[str] | None,
         typer.Option(metavar="FIELD", help="Each epoch, draw one of the records that share it. Repeatable."),
@@ -107,6 +121,7 @@ def train(
             learning_rate=learning_rate,
             batch_size=batch_size,
             patience=patience,
+            refit=refit,
             one_per=tuple(one_per or ()),
             seed=seed,
             device=device,

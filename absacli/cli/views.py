@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from absacli.cli.terminal import harmless
+from absacli.core.labels import polarity_of
 from absacli.core.record import FAILURES, Opinion, Record, opinions_of
 from absacli.core.spans import position
 from absacli.core.tasks import SPAN_KEYS
@@ -23,8 +24,9 @@ def show_records(records: Iterable[Record]) -> None:
     for record in records:
         text, opinions = Text(harmless(record["text"])), opinions_of(record)
         for opinion in opinions or ():
-            if span := opinion.get("span"):
-                text.stylize(f"bold underline {_colour(opinion)}", *span)
+            for key, style in (("span", "bold underline"), ("opinion_span", "italic")):
+                if span := opinion.get(key):
+                    text.stylize(f"{style} {_colour(opinion)}", *span)
         console.print(Text.assemble((harmless(str(record["id"])), "dim"), "  ", text))
         if failed := record.get("status") in FAILURES:
             console.print(Text(f"    the model's answer is {record['status']}", "bold red"))
@@ -77,4 +79,4 @@ def _element(opinion: Opinion, name: str, style: str = "") -> Text:
 
 
 def _colour(opinion: Opinion) -> str:
-    return COLOURS.get(opinion.get("polarity", ""), "cyan")
+    return COLOURS.get(polarity_of(opinion), "cyan")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from absacli.core.labels import category_key, is_polarity, polarity_name
-from absacli.core.linearizers import LETTERS, Linearizer
+from absacli.core.linearizers import MARKED, Linearizer
 from absacli.core.parsing import parse
 from absacli.core.record import FAILURES, UNPARSABLE, Opinion, Record, with_predictions
 from absacli.core.snapping import Repair, Snapper
@@ -94,4 +94,4 @@ def _are_ours(repairs: object) -> bool:
 
 
 def _identity(opinion: Opinion) -> tuple[object, ...]:
-    return tuple(map(opinion.get, LETTERS))
+    return tuple(map(opinion.get, MARKED))

@@ -17,13 +17,16 @@ from absacli.core.answers import Job
 from absacli.core.linearizers import LETTERS, Linearizer
 from absacli.core.record import Opinion
 from absacli.core.spans import Span, inside_word
-from absacli.core.tasks import SPAN_KEYS
+from absacli.core.tasks import DIMENSIONS, SPAN_KEYS
 
 MAX_UNITS = 24
 """The most words, marks and letters of a script without spaces in a term."""
 MAX_UNITS_IF_CUT = 4
 """The same for a term that starts or ends inside a word."""
 
+_SCALE = [hundredths / 100 for hundredths in range(100, 901)]
+
+Value = str | float | None
 Trie = dict[int, Any]
 _VALUE = -1
 """The key under which a trie's node has its value, if something ends there."""
@@ -148,7 +151,8 @@ class Grammar:
         polarities: Sequence[str],
         one: bool,
     ) -> list[_Step]:
-        values: dict[str, Sequence[str | None]] = {"category": categories, "polarity": polarities}
+        values: dict[str, Sequence[Value]] = {"category": categories, "polarity": polarities}
+        values |= dict.fromkeys(DIMENSIONS, _SCALE)
         starts = []
         for linearizer in linearizers:
             frame = linearizer.frame
@@ -169,7 +173,7 @@ class Grammar:
         tokens = [*self.vocabulary.encode(words), *([] if following else self.vocabulary.stops[:1])]
         return _Step(linearizer, _trie([(tokens, None)]), next=[following] if following else [])
 
-    def _choices(self, linearizer: Linearizer, element: str, values: Sequence[str | None]) -> Trie:
+    def _choices(self, linearizer: Linearizer, element: str, values: Sequence[Value]) -> Trie:
         entries = [(self.vocabulary.encode(linearizer.written(element, v)), _Label(v)) for v in values]
         return _bag(entries) if self.decoding == "bag" else _trie(entries)
 
@@ -183,7 +187,7 @@ class Grammar:
 
 
 class _Label(NamedTuple):
-    value: str | None
+    value: Value
 
     def __call__(self, element: str) -> Opinion:
         return {element: self.value}

@@ -12,6 +12,9 @@ from absacli.core.errors import DataError, shown
 POLARITIES = ("positive", "neutral", "negative", "conflict")
 _SPELLINGS = {spelling: name for name in POLARITIES for spelling in (name, name[:3])} | {"mixed": "conflict"}
 
+NEUTRAL: dict[str, Any] = {"polarity": "neutral", "valence": 5.0, "arousal": 5.0}
+"""What a given term gets where there is no answer."""
+
 NO_DOMAIN = ""
 
 
@@ -25,6 +28,13 @@ def polarity_name(spelling: object) -> str:
     if name is None:
         raise DataError(f"{shown(spelling)} is not a polarity", f"Use one of: {', '.join(POLARITIES)}.")
     return name
+
+
+def polarity_of(opinion: Mapping[str, Any]) -> str:
+    """Its own, else the one that its valence stands for, else none."""
+    if "polarity" in opinion or "valence" not in opinion:
+        return str(opinion.get("polarity", ""))
+    return "positive" if opinion["valence"] > 5.5 else "negative" if opinion["valence"] < 4.5 else "neutral"
 
 
 @lru_cache(maxsize=4096)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -13,9 +13,11 @@ from absacli.core.spans import position
 from absacli.core.tasks import SPAN_KEYS, Task, names, tasks_held_by
 
 STYLES = ("markers", "paraphrase", "json")
-LETTERS = {"term": "A", "category": "C", "opinion": "O", "polarity": "P"}
+MARKED = {"term": "A", "category": "C", "opinion": "O", "polarity": "P"}
+LETTERS = MARKED | {"valence": "V", "arousal": "R"}
+"""Only JSON has a place for the last two."""
 ELEMENT_OF = {letter: element for element, letter in LETTERS.items()}
-CATEGORICAL = tasks_held_by(LETTERS)
+CATEGORICAL = tasks_held_by(MARKED)
 POLARITY_WORDS = {"positive": "great", "neutral": "ok", "negative": "bad", "conflict": "mixed"}
 IMPLICIT_WORDS = ("it", "null", "NULL")
 NO_OPINION = "none"
@@ -112,8 +114,10 @@ class Linearizer:
                 pieces += [words, self.written(slot, opinion[slot])]
         return [frame.first, *pieces[1:], frame.last] if pieces else [frame.none]
 
-    def written(self, element: str, value: str | None) -> str:
+    def written(self, element: str, value: str | float | None) -> str:
         """A value as it stands in its slot."""
+        if isinstance(value, int | float):
+            return f"{value:.2f}"
         if self.style == "json":
             return "NULL" if value is None else self.escape(value)
         if value is None:
@@ -144,9 +148,9 @@ def _quoter(special: re.Pattern[str]) -> Callable[[str], str]:
 _ESCAPES = {"json": _in_json} | {style: _quoter(special) for style, special in _NEEDS_QUOTES.items()}
 
 
-def letters(elements: Iterable[str]) -> str:
+def letters(elements: Collection[str]) -> str:
     """The usual order of some elements."""
-    return "".join(sorted(LETTERS[element] for element in elements))
+    return "".join(letter for element, letter in LETTERS.items() if element in elements)
 
 
 def all_orders(task: Task) -> list[str]:
@@ -157,11 +161,13 @@ def linearizer_for(task: Task, style: str = "markers", order: str | None = None)
     """`order` may be written `CAP`, `c,a,p` or `[C] [A] [P]`."""
     if style not in STYLES:
         raise unknown("linearizer", style, STYLES)
-    if task not in CATEGORICAL:
-        raise UsageError(f"{task.name} has no linearization", f"Choose from: {names(CATEGORICAL)}.")
+    if task.dimensional and style != "json":
+        raise UsageError(
+            f"{task.name} has no linearization but json", f"Or choose from: {names(CATEGORICAL)}."
+        )
     usual = letters(task.elements)
     chosen = usual if order is None else re.sub(r"[\s,\[\]]", "", order).upper()
-    if sorted(chosen) != list(usual):
+    if sorted(chosen) != sorted(usual):
         meanings = ", ".join(f"{letter} {ELEMENT_OF[letter]}" for letter in usual)
         raise UsageError(f"{shown(order)} is not an order of {task.name}", f"Give each once: {meanings}.")
     if style == "paraphrase" and chosen != usual:

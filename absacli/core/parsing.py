@@ -22,6 +22,7 @@ from absacli.core.linearizers import (
     letters,
 )
 from absacli.core.record import TRUNCATED, UNPARSABLE, Opinion
+from absacli.core.tasks import DIMENSIONS
 
 _POLARITIES = {word: polarity for polarity, word in POLARITY_WORDS.items()}
 _JSON_KEYS = {element: element for element in LETTERS} | {
@@ -162,11 +163,15 @@ def _from_json(text: str) -> tuple[list[Opinion], bool]:
     return found or ([] if empty else [{}]), is_open
 
 
-def _json_values(item: dict[str, object]) -> Iterator[tuple[str, str | None]]:
+def _json_values(item: dict[str, object]) -> Iterator[tuple[str, str | float | None]]:
     for key, value in item.items():
         if not (element := _JSON_KEYS.get(re.sub(r"[\s_-]", "", key).lower())):
             continue
-        if value in (None, "NULL") and element != "polarity":
+        if element in DIMENSIONS:
+            number = _decoded(value) if isinstance(value, str) else value
+            if isinstance(number, int | float) and not isinstance(number, bool) and 1 <= number <= 9:
+                yield element, float(number)
+        elif value in (None, "NULL") and element != "polarity":
             yield element, None
         elif isinstance(value, str):
             yield element, value.removeprefix("\\") if JSON_NULL.fullmatch(value) else value

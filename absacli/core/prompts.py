@@ -8,6 +8,7 @@ from typing import Any
 from absacli.core.answers import Job
 from absacli.core.errors import UsageError
 from absacli.core.record import Opinion, Record
+from absacli.core.tasks import DIMENSIONS
 
 ANY_LANGUAGE = ""
 TEMPLATE = """\
@@ -23,6 +24,8 @@ DEFINITIONS = {
     "category": "one of {categories}",
     "opinion": "the exact words of the review that express the judgement, or NULL if there are none",
     "polarity": "one of {polarities}",
+    "valence": "a number from 1.00 (very negative) through 5.00 (neutral) to 9.00 (very positive)",
+    "arousal": "a number from 1.00 (calm) to 9.00 (intense)",
 }
 _PLACEHOLDER = re.compile(r"\{(elements|categories|polarities|form|examples|text)\}")
 
@@ -60,9 +63,9 @@ def json_schema(
 ) -> dict[str, Any]:
     """Within what OpenAI's strict mode takes: an object at the root, and no optional or unnamed property."""
     choices = {"category": categories, "polarity": polarities}
-    opinion = {
-        e: {"type": "string"} | ({"enum": list(choices[e])} if choices.get(e) else {}) for e in elements
-    }
+    limits: dict[str, dict[str, Any]] = {e: {"enum": list(values)} for e, values in choices.items() if values}
+    limits |= {name: {"pattern": r"^([1-8]\.[0-9]{2}|9\.00)$"} for name in DIMENSIONS}
+    opinion = {element: {"type": "string"} | limits.get(element, {}) for element in elements}
     return _object({"opinions": {"type": "array", "items": _object(opinion)}})
 
 

@@ -13,7 +13,7 @@ from absacli.core.labels import POLARITIES, category_key, is_polarity, polarity_
 from absacli.core.linearizers import POLARITY_WORDS
 from absacli.core.record import Opinion
 from absacli.core.spans import UNSPACED, Span, inside_word, occurrences
-from absacli.core.tasks import SPAN_KEYS
+from absacli.core.tasks import DIMENSIONS, SPAN_KEYS
 
 Repair = dict[str, Any]
 
@@ -53,6 +53,8 @@ class Snapper:
         return list(kept.values()), repairs
 
     def _snapped(self, element: str, value: str | None) -> Opinion | None:
+        if element in DIMENSIONS:  # parsing holds them to their scale
+            return {element: value}
         if element == "polarity":
             polarity = nearest_polarity(value or "")
             return {element: polarity} if polarity in self.polarities else None

@@ -23,6 +23,15 @@ class Task:
     def dimensional(self) -> bool:
         return "valence" in self.elements
 
+    @property
+    def paired(self) -> bool:
+        """Each of its opinions joins a term with an opinion term."""
+        return "opinion" in self.elements
+
+    @property
+    def measure(self) -> str:
+        return "rmse" if self.dimensional and self.given_terms else "f1"
+
     def held_by(self, elements: Collection[str]) -> bool:
         """Whether an opinion, or any collection of element names, has all that this task needs."""
         return all(element in elements for element in self.elements)

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from absacli.core.labels import domain_of
+from absacli.core.labels import domain_of, polarity_of
 from absacli.core.record import Record, moved
 from absacli.core.spans import UNSPACED
 from absacli.core.tasks import SPAN_KEYS
@@ -40,7 +40,7 @@ def contrasts(records: Sequence[Record], rng: random.Random) -> list[Record]:
     """Short sentences of opposite polarity, joined. Few real ones mix the two, so a model learns not to."""
     pools: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
     for record in records:
-        polarities = {opinion.get("polarity", "") for opinion in record["labels"]}
+        polarities = {polarity_of(opinion) for opinion in record["labels"]}
         if len(polarities) == 1 and len(record["text"]) <= MAX_JOINED:
             pools[str(record.get("lang", "")), domain_of(record), polarities.pop()].append(record)
     made = []

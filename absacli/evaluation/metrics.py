@@ -26,10 +26,6 @@ Histogram = Counter[Stats]
 Sums = NDArray[np.float64]
 
 
-def headline(task: Task) -> str:
-    return "rmse" if task.dimensional and task.given_terms else "f1"
-
-
 def distance(predicted: Opinion, gold: Opinion) -> float:
     return math.dist(*([opinion[name] for name in DIMENSIONS] for opinion in (predicted, gold)))
 
@@ -58,7 +54,7 @@ def measures(task: Task, histogram: Histogram) -> dict[str, float]:
     kinds, times = _arrays(histogram)
     sums = times @ kinds
     tp, predicted, gold = map(int, sums[:3])
-    if headline(task) == "rmse":
+    if task.measure == "rmse":
         moments = zip(DIMENSIONS, sums[4:].reshape(2, 5), strict=True)
         correlations = {f"pearson_{name}": _pearson(gold, *each) for name, each in moments}
         return {"rmse": float(value(task, sums)), **correlations, "terms": gold}
@@ -76,7 +72,7 @@ def measures(task: Task, histogram: Histogram) -> dict[str, float]:
 def value(task: Task, sums: Sums) -> Sums:
     """The headline measure of each row of summed statistics."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        if headline(task) == "rmse":
+        if task.measure == "rmse":
             return np.sqrt(np.maximum(sums[..., 3], 0) / sums[..., 2])
         return 2 * sums[..., 3 if task.dimensional else 0] / (sums[..., 1] + sums[..., 2])
 
@@ -103,15 +99,15 @@ def paired_p(task: Task, ours: Sums, theirs: Sums, trials: int = 10_000) -> floa
     return (as_wide + 1) / (trials + 1)
 
 
-def f1(records: Sequence[Record], task: Task) -> float:
-    """By the default protocol; 0 where there is no opinion at all."""
+def headline(records: Sequence[Record], task: Task) -> float:
+    """F1 or RMSE, by the default protocol; 0 where there is no opinion at all."""
     (both,) = sides(records, [task], Protocol())
     histogram = Counter([nothing(task), *statistics(task, both, range(len(records)))])
-    return float(np.nan_to_num(measures(task, histogram)["f1"]))
+    return float(np.nan_to_num(measures(task, histogram)[task.measure]))
 
 
 def _width(task: Task) -> int:
-    return 14 if headline(task) == "rmse" else 4 if task.dimensional else 3
+    return 14 if task.measure == "rmse" else 4 if task.dimensional else 3
 
 
 def _measured(task: Task, predicted: Opinion, gold: Opinion) -> list[float]:

@@ -46,7 +46,8 @@ def plot_errors(analysis: Analysis, out: BinaryIO, format: str) -> None:
 
 
 def plot_training(history: Sequence[Mapping[str, Any]], out: BinaryIO, format: str) -> None:
-    curves = (("loss", "Training loss", _RED), ("dev_f1", "Dev F1", _BLUE))
+    measure = "rmse" if any("dev_rmse" in epoch for epoch in history) else "f1"
+    curves = (("loss", "Training loss", _RED), (f"dev_{measure}", f"Dev {measure.upper()}", _BLUE))
     with _figure(out, format, 10, 4) as figure:
         for axes, (key, title, colour) in zip(figure.subplots(1, 2), curves, strict=True):
             known = [epoch for epoch in history if None not in (epoch.get("epoch"), epoch.get(key))]

@@ -65,7 +65,7 @@ class Scorer:
             log.warning("left out %s records that have no labels", f"{ours[0].unlabelled:,}")
         rows, total = self._group_rows(task, ours), self._row(task, ours, ALL)
         if rows:
-            name = metrics.headline(task)
+            name = task.measure
             total[f"macro_{name}"] = fmean(row[name] for row in rows if row[name] is not None)
         return [*rows, total, *self._compared(task, total, ours, others)]
 
@@ -112,7 +112,7 @@ class Scorer:
         if runs[1:]:
             from absacli.evaluation.significance import interval_over_runs
 
-            row["runs"] = [_mean([one[metrics.headline(task)]]) for one in each]
+            row["runs"] = [_mean([one[task.measure]]) for one in each]
             defined = [value for value in row["runs"] if value is not None]
             row["ci"], method = interval_over_runs(defined) if defined[1:] else None, f"t-{len(runs)}-runs"
         else:
@@ -131,7 +131,7 @@ class Scorer:
                 raise DataError(
                     "its labelled texts are not those of the input", "Predict the same file with both.", rival
                 )
-        name = metrics.headline(task)
+        name = task.measure
         rows = [{"against": rival} | self._row(task, runs, ALL) for rival, runs in others.items()]
         first, *rest = (
             np.mean([run.by_record(task) for run in runs], axis=0) for runs in (ours, *others.values())

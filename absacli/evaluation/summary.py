@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from absacli.core.errors import DataError, UsageError, shown
 from absacli.core.fields import Group, Grouping, value_key, value_of
-from absacli.core.labels import POLARITIES, category_key
+from absacli.core.labels import POLARITIES, category_key, polarity_of
 from absacli.core.record import FAILURES, Opinion, Record, as_records, opinions_of
 from absacli.core.sentences import sentences
 from absacli.core.spans import Span, position
@@ -185,12 +185,6 @@ def summarize(
     return summary.rows(quotes)
 
 
-def _polarity(opinion: Opinion) -> str:
-    if polarity := opinion.get("polarity"):
-        return str(polarity)
-    return "positive" if opinion["valence"] > 5.5 else "negative" if opinion["valence"] < 4.5 else "neutral"
-
-
 def _subjects(opinion: Opinion) -> list[Subject]:
     keys = category_key(opinion.get("category") or ""), value_key(opinion.get("term") or "")
     return [(kind, key) for kind, key in zip(KINDS, keys, strict=True) if key]
@@ -201,7 +195,7 @@ def _mentions(opinions: list[Opinion]) -> dict[tuple[Subject, str], list[Opinion
     mentions = defaultdict(list)
     for opinion in opinions:
         for subject in (_TOTAL, *_subjects(opinion)):
-            mentions[subject, _polarity(opinion)].append(opinion)
+            mentions[subject, polarity_of(opinion)].append(opinion)
     return mentions
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from absacli.core.errors import DataError, shown
-from absacli.core.linearizers import CATEGORICAL, ELEMENT_OF, ORDER_FIELD, letters, linearizer_for
+from absacli.core.errors import DataError, UsageError, shown
+from absacli.core.linearizers import CATEGORICAL, ELEMENT_OF, MARKED, ORDER_FIELD, letters, linearizer_for
 from absacli.core.parsing import parse
 from absacli.core.record import Record
 from absacli.core.spans import add_spans
-from absacli.core.tasks import TASKS, fullest_task, get_task
+from absacli.core.tasks import TASKS, fullest_task, get_task, names
 from absacli.formats import jsonl
 from absacli.formats.source import Source
 from absacli.formats.spool import look_ahead
@@ -38,6 +38,8 @@ def write(
     first, records = (None, records) if task else look_ahead(records, lambda record: record.get("labels"))
     chosen = get_task(task) if task else fullest_task(first["labels"] if first else [], CATEGORICAL)
     chosen = chosen or TASKS["tasd"]
+    if chosen.dimensional:
+        raise UsageError(f"pairs can't hold {chosen.name}", f"Choose from: {names(CATEGORICAL)}.")
     usual = linearizer_for(chosen, linearizer, order)
 
     def row(record: Record) -> Record:
@@ -45,9 +47,7 @@ def write(
         form = usual if order or own is None else linearizer_for(chosen, linearizer, str(own))
         if "labels" not in record:
             return {"input": form.source(record["text"])}
-        if not all(
-            set(form.elements) == opinion.keys() & ELEMENT_OF.values() for opinion in record["labels"]
-        ):
+        if not all(set(form.elements) == opinion.keys() & MARKED.keys() for opinion in record["labels"]):
             raise DataError(
                 f"the opinions in {shown(record['text'])} don't have just the elements of {chosen.name}",
                 "Keep one task's elements with --task.",
@@ -61,7 +61,7 @@ def write(
 
 
 def unheld(record: Record) -> Iterator[str]:
-    opinions = [tuple(map(opinion.get, ELEMENT_OF.values())) for opinion in record.get("labels", ())]
+    opinions = [tuple(map(opinion.get, MARKED)) for opinion in record.get("labels", ())]
     yield from ["repeated tuples"] * (len(opinions) - len(set(opinions)))
 
 

@@ -10,13 +10,17 @@ from tokenizers import Tokenizer
 from absacli.core.errors import UsageError, first_line
 from absacli.models.hub import quiet
 from absacli.runtime.folder import TOKENIZER, Framing
+from absacli.runtime.windows import MAX_WIDTH
 
 MAX_WINDOW = 128
 
 
 @quiet()
-def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tuple[Any, Tokenizer]:
-    """`ours` is for the encoder in a model folder, which has only safetensors and a finished tokenizer."""
+def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tuple[Any, Tokenizer, Any]:
+    """The encoder, its tokenizer, and the pooling layer that was taken out of it, if it had one.
+
+    `ours` is for the encoder in a model folder, which has only safetensors and a finished tokenizer.
+    """
     try:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if config.is_encoder_decoder:
@@ -36,19 +40,21 @@ def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tupl
             "Give one that transformers' AutoModel reads.",
             str(folder),
         ) from None
-    if getattr(encoder, "pooler", None) is not None:
+    if (pooler := getattr(encoder, "pooler", None)) is not None:
         encoder.pooler = None
-    return encoder, tokenizer
+    return encoder, tokenizer, getattr(pooler, "dense", pooler)
 
 
-def framing_of(encoder: Any, tokenizer: Tokenizer) -> Framing:
+def framing_of(encoder: Any, tokenizer: Tokenizer, with_term: bool) -> Framing:
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    sample = tokenizer.encode("a")
+    sample = tokenizer.encode("a", "a" if with_term else None)
     text = [at for at, sequence in enumerate(sample.sequence_ids) if sequence is not None]
     before, after = sample.ids[: text[0]], sample.ids[text[-1] + 1 :]
+    between = [sample.ids[at] for at in range(text[0], text[-1]) if at not in text]
     positions = getattr(encoder.config, "max_position_embeddings", 512) - 2  # RoBERTa reserves two
-    return Framing(before, after, min(MAX_WINDOW, positions - len(before) - len(after)))
+    room = positions - len(before + between + after) - with_term * MAX_WIDTH
+    return Framing(before, after, min(MAX_WINDOW, room), between)
 
 
 def _tokenizer(folder: Path, ours: bool) -> Tokenizer:

@@ -1,21 +1,30 @@
 """The span method's loss. What is not annotated is masked, so partly labelled data teaches its part."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import product
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from absacli.core.labels import POLARITIES, Schema
+from absacli.core.labels import Schema
+from absacli.core.readings import log_odds
+from absacli.core.spans import Span
+from absacli.models.losses import binary_loss, choice_loss, like, padded, sentiment_loss
 from absacli.models.span_network import SpanNetwork
-from absacli.models.span_targets import Example
-from absacli.runtime.engine import IMPLICIT, MENTIONED, Floats
+from absacli.models.targets import Answer, Example, Sentiment
+from absacli.runtime.engine import IMPLICIT, MENTIONED, NO_TOKEN
+from absacli.runtime.span_reader import PAIRED_FROM
 from absacli.runtime.windows import MAX_WIDTH
 
 NO_DOMAIN_SHARE = 0.2
 """How often a window's domain is hidden, so that the model also works when it is told none."""
 MENTIONED_WEIGHT = 0.5
+GUESSES = 4
+"""The most predicted terms, and opinion terms, that a window's pairs are trained with."""
+
+Gold = defaultdict[tuple[int, ...], set[Sentiment]]
 
 
 class SpanLoss:
@@ -27,46 +36,68 @@ class SpanLoss:
 
     def __call__(self, batch: Sequence[Example]) -> Tensor:
         """Summed over the batch, so that a window counts the same in a batch of any size."""
-        device = self.network.heads.domains.device
-        lengths = torch.tensor([len(example.ids) for example in batch])
-        mask = torch.arange(int(lengths.max())) < lengths.unsqueeze(1)
-        ids = torch.zeros(mask.shape, dtype=torch.int64)
-        ids[mask] = torch.tensor([token for example in batch for token in example.ids])
+        device = self.network.device
+        ids, mask = padded(batch, device)
         domains = torch.tensor([example.domain for example in batch])
         domains *= torch.rand(len(batch)) >= NO_DOMAIN_SHARE
-        terms, firsts, lasts, topics, polarities = self.network(
-            ids.to(device), domains.to(device), mask.to(device)
-        )
-        return (
-            _term_loss(terms, batch)
-            + self._label_loss(firsts, lasts, batch)
-            + self._topic_loss(topics, polarities, batch)
-        )
+        terms, firsts, lasts, topics, sentiments, *paired = self.network(ids, domains.to(device), mask)
+        loss = _piece_loss(terms, batch, "term") + self._topic_loss(topics, sentiments, batch)
+        if spans := [(row, *tokens) for row, example in enumerate(batch) for tokens in example.terms]:
+            rows, first, last = torch.tensor(spans, device=device).T
+            labels = self.network.heads.label(firsts[rows, first], lasts[rows, last], last - first + 1)
+            loss = loss + self._label_loss(
+                *labels, [(e, answers) for e in batch for answers in e.terms.values()]
+            )
+        for opinions in paired:
+            loss = loss + _piece_loss(opinions, batch, "opinion")
+            loss = loss + self._pair_loss(firsts, lasts, _guesses(terms), _guesses(opinions), batch)
+        return loss
 
-    def _label_loss(self, firsts: Tensor, lasts: Tensor, batch: Sequence[Example]) -> Tensor | float:
-        spans = [(row, *tokens) for row, example in enumerate(batch) for tokens in example.terms]
-        if not spans:
+    def _pair_loss(
+        self,
+        firsts: Tensor,
+        lasts: Tensor,
+        terms: list[list[Span]],
+        words: list[list[Span]],
+        batch: Sequence[Example],
+    ) -> Tensor | float:
+        """The network's own false spans are tried too, as they will be in prediction."""
+        tokens, found = [], []
+        for row, example in enumerate(batch):
+            implicit = NO_TOKEN, len(example.ids) - 1
+            tried = product(
+                _sides(example, "term", example.terms, terms[row]),
+                _sides(example, "opinion", example.opinions, words[row]),
+            )
+            for term, opinion in tried if example.knows_terms and example.knows_opinions else example.pairs:
+                tokens.append((row, *(term or implicit), *(opinion or implicit)))
+                found.append((example, example.pairs.get((term, opinion), [])))
+        if not tokens:
             return 0.0
-        rows, first, last = torch.tensor(spans, device=firsts.device).T
-        slots, polarities = self.network.heads.label(firsts[rows, first], lasts[rows, last], last - first + 1)
-        gold, gold_polarities = np.zeros(slots.shape, np.float32), np.zeros(polarities.shape, np.float32)
-        for at, (row, *tokens) in enumerate(spans):
-            for slot, polarity in batch[row].terms[tokens[0], tokens[1]]:
-                gold[at, slot] = slot > 0
-                if polarity is not None:
-                    gold_polarities[at, slot, polarity] = 1
-        allowed = self.in_domain[[batch[row].domain for row, _, _ in spans]] * gold.max(1, keepdims=True)
-        # Softmax learns the best category fastest; the sigmoids tell whether a second one holds too.
-        ranked = slots.masked_fill(_like(allowed, slots) == 0, -1e4)
-        return (
-            0.5 * _choice_loss(ranked, gold)
-            + 0.5 * _binary_loss(slots, gold, allowed)
-            + 0.5 * _choice_loss(polarities, gold_polarities)
+        links, slots, sentiments = self.network.heads.pair(
+            firsts, lasts, torch.tensor(tokens, device=firsts.device)
         )
+        gold = np.array([bool(answers) for _, answers in found], np.float32)
+        return binary_loss(links, gold, np.ones_like(gold)) + self._label_loss(slots, sentiments, found)
 
-    def _topic_loss(self, topics: Tensor, polarities: Tensor, batch: Sequence[Example]) -> Tensor:
+    def _label_loss(
+        self, slots: Tensor, sentiments: Tensor, found: list[tuple[Example, list[Answer]]]
+    ) -> Tensor:
+        gold, gold_sentiments = np.zeros(slots.shape, np.float32), Gold(set)
+        for at, (_, answers) in enumerate(found):
+            for slot, sentiment in answers:
+                gold[at, slot] = slot > 0
+                if sentiment is not None:
+                    gold_sentiments[at, slot].add(sentiment)
+        allowed = self.in_domain[[example.domain for example, _ in found]] * gold.max(1, keepdims=True)
+        # Softmax learns the best category fastest; the sigmoids tell whether a second one holds too.
+        ranked = slots.masked_fill(like(allowed, slots) == 0, -1e4)
+        categories = choice_loss(ranked, gold) + binary_loss(slots, gold, allowed)
+        return 0.5 * (categories + sentiment_loss(sentiments, gold_sentiments))
+
+    def _topic_loss(self, topics: Tensor, sentiments: Tensor, batch: Sequence[Example]) -> Tensor:
         gold, weights = np.zeros(topics.shape, np.float32), np.zeros(topics.shape, np.float32)
-        gold_polarities = np.zeros((*topics.shape, len(POLARITIES)), np.float32)
+        gold_sentiments = {IMPLICIT: Gold(set), MENTIONED: Gold(set)}
         for row, example in enumerate(batch):
             categories = self.in_domain[example.domain] * example.knows_categories
             weights[row, :, MENTIONED] = MENTIONED_WEIGHT * categories
@@ -74,40 +105,41 @@ class SpanLoss:
             if example.knows_implicit:
                 weights[row, :, IMPLICIT] = categories
                 weights[row, 0, IMPLICIT] = 1
-            for kind, (slot, polarity) in example.topics:
+            for kind, (slot, sentiment) in example.topics:
                 gold[row, slot, kind] = 1
-                if polarity is not None:
-                    gold_polarities[row, slot, kind, polarity] = 1
+                if sentiment is not None:
+                    gold_sentiments[kind][row, slot, kind].add(sentiment)
         return (
-            _binary_loss(topics, gold, weights)
-            + 0.5 * _choice_loss(polarities[:, :, IMPLICIT], gold_polarities[:, :, IMPLICIT])
-            + 0.25 * _choice_loss(polarities[:, :, MENTIONED], gold_polarities[:, :, MENTIONED])
+            binary_loss(topics, gold, weights)
+            + 0.5 * sentiment_loss(sentiments, gold_sentiments[IMPLICIT])
+            + 0.25 * sentiment_loss(sentiments, gold_sentiments[MENTIONED])
         )
 
 
-def _term_loss(terms: Tensor, batch: Sequence[Example]) -> Tensor:
-    gold, weights = np.zeros(terms.shape, np.float32), np.zeros(terms.shape, np.float32)
-    ends = np.arange(terms.shape[1])[:, None] + np.arange(MAX_WIDTH)
+def _piece_loss(logits: Tensor, batch: Sequence[Example], element: str) -> Tensor:
+    gold, weights = np.zeros(logits.shape, np.float32), np.zeros(logits.shape, np.float32)
+    ends = np.arange(logits.shape[1])[:, None] + np.arange(MAX_WIDTH)
     for row, example in enumerate(batch):
-        weights[row] = example.knows_terms * (ends < len(example.ids))
-        for value, spans in ((0, example.doubtful), (1, example.terms)):
+        is_term = element == "term"
+        weights[row] = (example.knows_terms if is_term else example.knows_opinions) * (
+            ends < len(example.ids)
+        )
+        for value, spans in (
+            (0, example.doubtful[element]),
+            (1, example.terms if is_term else example.opinions),
+        ):
             for first, last in spans:
                 if last - first < MAX_WIDTH:
                     gold[row, first, last - first] = weights[row, first, last - first] = value
-    return _binary_loss(terms, gold, weights)
+    return binary_loss(logits, gold, weights)
 
 
-def _binary_loss(logits: Tensor, gold: Floats, weights: Floats) -> Tensor:
-    return functional.binary_cross_entropy_with_logits(
-        logits.float(), _like(gold, logits), _like(weights, logits), reduction="sum"
-    )
+def _guesses(logits: Tensor) -> list[list[Span]]:
+    values, places = logits.detach().flatten(1).topk(GUESSES)
+    likely = torch.where(values >= log_odds(PAIRED_FROM), places, -1).tolist()
+    return [[(at // MAX_WIDTH, sum(divmod(at, MAX_WIDTH))) for at in row if at >= 0] for row in likely]
 
 
-def _choice_loss(logits: Tensor, gold: Floats) -> Tensor:
-    """Cross-entropy over the last axis, shared among several right answers, and zero where there is none."""
-    shares = gold / np.maximum(gold.sum(-1, keepdims=True), 1)
-    return -(_like(shares, logits) * logits.float().log_softmax(-1)).sum()
-
-
-def _like(values: Floats, logits: Tensor) -> Tensor:
-    return torch.from_numpy(values).to(logits.device)
+def _sides(example: Example, element: str, gold: Collection[Span], guesses: list[Span]) -> list[Span | None]:
+    false = [span for span in guesses if span[1] < len(example.ids) and span not in example.doubtful[element]]
+    return [None, *dict.fromkeys((*gold, *false))]

@@ -9,11 +9,9 @@ from pathlib import Path
 from absacli.core.errors import AbsaError
 from absacli.runtime.folder import Card
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 """Raise it whenever the same weights would compile to another graph."""
 
-SCAN_GRAPH = "scan.onnx"
-LABEL_GRAPH = "label.onnx"
 PROBE_GRAPH = "probe.onnx"
 """One int8 layer that sums half of `PROBE_SIZE` inputs, as near to overflow as a model's layer can come."""
 PROBE_SIZE = 64

@@ -10,7 +10,6 @@ import msgspec
 from absacli.core.answers import Answer, answered, repaired, voted
 from absacli.core.errors import DataError, UsageError
 from absacli.core.labels import POLARITIES, Schema
-from absacli.core.linearizers import linearizer_for
 from absacli.core.prompts import json_schema
 from absacli.core.record import TRUNCATED, Record, as_records
 from absacli.core.snapping import Snapper
@@ -36,7 +35,7 @@ class Constrainer:
     ) -> None:
         self.schema, fullest = load_schema(schema, categories) or (Schema(polarities=list(POLARITIES)), None)
         self.task = get_task(task) if task else fullest
-        self.elements = linearizer_for(self.task).elements if self.task else ()
+        self.elements = self.task.elements if self.task else ()
         self.domains = Domains(self.schema, domain)
         if self.task and not task:
             log.info("the task is %s, as in the schema", self.task.name)

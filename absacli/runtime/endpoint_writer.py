@@ -19,8 +19,10 @@ class EndpointWriter:
         for job, reply in zip(jobs, self.endpoint.complete(map(self._request, jobs)), strict=True):
             if self.exact:
                 snapper = Snapper(job.text, job.categories, job.polarities)
-                # A given term need not be in the text, and only its polarity is wanted.
-                elements = ["polarity"] if job.given else job.linearizers[0].elements
+                # A given term need not be in the text, and only its sentiment is wanted.
+                elements = [
+                    each for each in job.linearizers[0].elements if not (job.given and each == "term")
+                ]
                 yield repaired(reply.text, snapper, elements, reply.cut_off)
             else:
                 yield as_written(reply.text, job, reply.cut_off)

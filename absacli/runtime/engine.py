@@ -1,4 +1,4 @@
-"""What runs the span network: ONNX Runtime here, or torch in `models`."""
+"""What runs an encoder's network: ONNX Runtime here, or torch in `models`."""
 
 from typing import NamedTuple, Protocol
 
@@ -10,10 +10,10 @@ Ints = NDArray[np.int64]
 
 
 class Scan(NamedTuple):
-    """Logits from one pass over a batch of windows.
+    """Logits from the span network's one pass over a batch of windows.
 
     A slot is 0 for "whatever the category", and 1 + i for category i. The two kinds of sentence-level
-    finding are IMPLICIT and MENTIONED.
+    finding are IMPLICIT and MENTIONED. A sentiment is a logit for each polarity, or a valence and an arousal.
     """
 
     terms: Floats
@@ -23,11 +23,15 @@ class Scan(NamedTuple):
     lasts: Floats
     topics: Floats
     """[window, slot, kind]"""
-    topic_polarities: Floats
-    """[window, slot, kind, polarity]"""
+    topic_sentiments: Floats
+    """[window, slot, kind, sentiment]"""
+    opinions: Floats | None = None
+    """As `terms`, if the model finds opinion terms."""
 
 
 IMPLICIT, MENTIONED = 0, 1
+NO_TOKEN = -1
+"""In a pair, the first token of an implicit side. Its last is the window's."""
 
 
 class Engine(Protocol):
@@ -35,7 +39,5 @@ class Engine(Protocol):
     """How many batches to run at once."""
     batch_tokens: int
 
-    def scan(self, ids: Ints, domains: Ints) -> Scan: ...
-
-    def label(self, firsts: Floats, lasts: Floats, widths: Ints) -> tuple[Floats, Floats]:
-        """Logits of chosen spans: [span, slot], and [span, slot, polarity]."""
+    def run(self, step: str, *inputs: Floats | Ints) -> list[Floats]:
+        """A step is a method of the network, and a graph of its own once compiled."""

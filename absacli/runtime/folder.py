@@ -8,7 +8,7 @@ import msgspec
 
 from absacli.core.errors import UsageError
 from absacli.core.labels import Schema
-from absacli.core.span_decoder import Cutoffs
+from absacli.core.readings import Cutoffs
 from absacli.core.tasks import TASKS, Task, tasks_held_by
 
 FORMAT_VERSION = 1
@@ -17,11 +17,13 @@ CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 SCALES = "scales.safetensors"
 LOG = "log.jsonl"
+REFIT_LOG = "refit.jsonl"
 ENCODER = "encoder"
 TOKENIZER = "tokenizer.json"
 GENERATOR = "generator"
-FILES = (CARD, WEIGHTS, SCALES, LOG, ENCODER, GENERATOR)
-METHODS = ("span", "seq2seq", "dlo", "mvp", "llm")
+FILES = (CARD, WEIGHTS, SCALES, LOG, REFIT_LOG, ENCODER, GENERATOR)
+ENCODER_METHODS = ("span", "classifier", "hier-gcn", "va")
+METHODS = (*ENCODER_METHODS, "seq2seq", "dlo", "mvp", "llm")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Framing:
     after: list[int]
     window: int
     """The most tokens of text in one pass."""
+    between: list[int] = field(default_factory=list)
+    """Before a second segment."""
 
 
 @dataclass(frozen=True)
@@ -71,18 +75,20 @@ class Card:
     format_version: int = FORMAT_VERSION
 
     @property
+    def generates(self) -> bool:
+        return self.method not in ENCODER_METHODS
+
+    @property
     def tasks(self) -> list[Task]:
         """A model does its own task, and each that is a part of it."""
         own = TASKS[self.task]
-        parts = [
-            task for task in tasks_held_by(own.elements) if self.method == "span" or not task.given_terms
-        ]
+        parts = [task for task in tasks_held_by(own.elements) if not (self.generates and task.given_terms)]
         return [own] if own.given_terms else parts
 
     @property
     def files(self) -> list[str]:
         """What its folder must hold."""
-        if self.method == "span":
+        if not self.generates:
             whole = [f"{ENCODER}/model.safetensors", f"{ENCODER}/{TOKENIZER}"]
             return [WEIGHTS, SCALES, *([] if self.adapter_rank else whole)]
         whole = [f"{GENERATOR}/{name}" for name in ("config.json", "model*.safetensors", TOKENIZER)]
@@ -109,7 +115,7 @@ def read_card(folder: Path) -> Card:
         raise not_a_model(folder, f"{CARD}: {error}") from None
     if card.method not in METHODS or card.task not in TASKS:
         raise not_a_model(folder, f"unknown method or task: {card.method}, {card.task}")
-    if card.method != "span":
+    if card.generates:
         from absacli.core.linearizers import linearizer_for
 
         for order in card.generation.orders or [""]:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Protocol
 
 from absacli.core.answers import Answer, Job, answered, distinct, voted, worst_status
+from absacli.core.labels import NEUTRAL
 from absacli.core.linearizers import Linearizer
 from absacli.core.record import UNPARSABLE, Opinion, Record, lang_of, moved, project
 from absacli.core.sentences import sentences
@@ -96,9 +97,8 @@ def _finished(record: Record, parts: list[_Part], views: list[list[Answer]], ask
     for part, answer in zip(parts, answers, strict=True):
         if part.asked:
             status = status or (None if answer.opinions else UNPARSABLE)
-            opinions.append(
-                part.asked | {"polarity": next((o["polarity"] for o in answer.opinions), "neutral")}
-            )
+            said = next(iter(answer.opinions), NEUTRAL)
+            opinions.append(part.asked | {key: said[key] for key in asker.task.elements if key in NEUTRAL})
         else:
             opinions += [moved(opinion, record["text"], part.start.__add__) for opinion in answer.opinions]
     if not asker.task.given_terms:

@@ -1,12 +1,12 @@
-"""The span network as int8 graphs in ONNX Runtime."""
+"""An encoder's network as int8 graphs in ONNX Runtime."""
 
 import os
 from pathlib import Path
 
 import numpy as np
 
-from absacli.runtime.compiled import LABEL_GRAPH, PROBE_GRAPH, PROBE_SIZE, SCAN_GRAPH
-from absacli.runtime.engine import Floats, Ints, Scan
+from absacli.runtime.compiled import PROBE_GRAPH, PROBE_SIZE
+from absacli.runtime.engine import Floats, Ints
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read as the library loads
 
@@ -21,14 +21,13 @@ class OnnxEngine:
     def __init__(self, compiled: Path, threads: int) -> None:
         self.threads = threads
         unsigned = saturates(compiled)
-        self._scan, self._label = (_session(compiled / name, unsigned) for name in (SCAN_GRAPH, LABEL_GRAPH))
+        graphs = (path for path in compiled.glob("*.onnx") if path.name != PROBE_GRAPH)
+        self._steps = {graph.stem: _session(graph, unsigned) for graph in graphs}
+        self._names = {step: [each.name for each in s.get_inputs()] for step, s in self._steps.items()}
 
-    def scan(self, ids: Ints, domains: Ints) -> Scan:
-        return Scan(*self._scan.run(None, {"ids": ids, "domains": domains}))
-
-    def label(self, firsts: Floats, lasts: Floats, widths: Ints) -> tuple[Floats, Floats]:
-        slots, polarities = self._label.run(None, {"firsts": firsts, "lasts": lasts, "widths": widths})
-        return slots, polarities
+    def run(self, step: str, *inputs: Floats | Ints) -> list[Floats]:
+        outputs: list[Floats] = self._steps[step].run(None, dict(zip(self._names[step], inputs, strict=True)))
+        return outputs
 
 
 def saturates(compiled: Path, unsigned: bool = False) -> bool:

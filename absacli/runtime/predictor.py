@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from absacli.core.errors import UsageError, unknown
 from absacli.core.record import FAILURES, Record, as_records
-from absacli.runtime import span_predicting
+from absacli.runtime import encoder_predicting
 from absacli.runtime.catalog import find_model
 from absacli.runtime.chunks import chunks, live_chunks
 from absacli.runtime.decoding import Decoding
@@ -69,7 +69,7 @@ class BasePredictor(ABC):
 class Predictor(BasePredictor):
     """`model` is a folder, a built-in name or a hub id. Its weights are loaded when they are first needed.
 
-    A span model runs in int8 on the processor, or in fp32 through torch on a GPU if there is one.
+    An encoder runs in int8 on the processor, or in fp32 through torch on a GPU if there is one.
     `decoding`, `beams` and `max_tokens` are for a generative model.
     """
 
@@ -85,13 +85,14 @@ class Predictor(BasePredictor):
     ) -> None:
         self.folder = find_model(model)
         self.card = read_card(self.folder)
-        self.device, self.precision = device, check_precision(precision, self.card.method != "span")
+        self.device, self.precision = device, check_precision(precision, self.card.generates)
         self.decoding = Decoding.of(decoding, beams, max_tokens)
-        if self.card.method != "span":
+        if self.card.generates:
             return
         if decoding or beams or max_tokens:
             raise UsageError(
-                "a span model generates nothing", "Leave out --decoding, --beams and --max-tokens."
+                f"a {self.card.method} model generates nothing",
+                "Leave out --decoding, --beams and --max-tokens.",
             )
         if precision == "int8" and device not in ("auto", "cpu"):
             raise UsageError("int8 runs on the processor only", "Leave out --device or --precision.")
@@ -105,14 +106,14 @@ class Predictor(BasePredictor):
         return self._writer
 
     def _stream(self, stream: Iterator[list[Record]], card: Card, asker: Asker) -> Iterator[Record]:
-        if card.method == "span":
-            yield from span_predicting.predicted(stream, card, asker, *self._parts)
+        if not card.generates:
+            yield from encoder_predicting.predicted(stream, card, asker, *self._parts)
         else:
             yield from super()._stream(stream, card, asker)
 
     @cached_property
     def _parts(self) -> tuple[Engine, Windower]:
-        return span_predicting.open_parts(self.folder, self.card, self.device, str(self.precision))
+        return encoder_predicting.open_parts(self.folder, self.card, self.device, str(self.precision))
 
     @cached_property
     def _writer(self) -> "Writer":

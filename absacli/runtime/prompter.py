@@ -65,7 +65,9 @@ class Prompter(BasePredictor):
     def card_for(self, task: str | None, domain: str | None, aspects: Sequence[str]) -> Card:
         labels = self.labels or (load_schema(DEFAULT_MODEL) if domain else None)
         schema, fullest = labels or (Schema(), TASKS["e2e"])
-        chosen = get_task(task or "asc") if task or aspects else fullest
+        chosen = (
+            get_task(task or ("dimasr" if fullest.dimensional else "asc")) if task or aspects else fullest
+        )
         if "category" in chosen.elements and not schema.categories:
             raise UsageError(f"{chosen.name} needs categories", "Give --categories, --schema or --domain.")
         order = linearizer_for(chosen, "json").order

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from absacli.core.errors import DataError, UsageError
 from absacli.core.languages import mbart_code
+from absacli.core.readings import Reading, calibrated, decode, decode_given
 from absacli.core.record import Opinion, Record, lang_of
 from absacli.core.sentences import sentences
-from absacli.core.span_decoder import Reading, calibrated, decode, decode_given
 from absacli.core.spans import add_spans, position
 from absacli.core.tasks import TASKS, Task, get_task, names, tasks_held_by
 from absacli.runtime.domains import Domains
 from absacli.runtime.engine import IMPLICIT, MENTIONED
 from absacli.runtime.folder import Card
-from absacli.runtime.span_reader import Given, Job
+from absacli.runtime.reader import Given, Job
 from absacli.runtime.windows import Windower
 
 
@@ -28,11 +28,11 @@ class Question:
     def answer(self, reading: Reading, card: Card) -> list[Opinion]:
         task = self.task
         if task.given_terms:
-            opinions = decode_given(reading, self.asked)
+            opinions = decode_given(reading, self.asked, task)
         else:
             opinions = decode(reading, self.job.text, task, card.cutoffs, card.schema.categories)
         slope, shift = card.calibration.get(task.name, (1.0, 0.0))
-        for opinion in opinions:
+        for opinion in opinions if task.measure == "f1" else ():
             opinion["confidence"] = calibrated(opinion["confidence"], slope, shift)
         return opinions
 
@@ -46,13 +46,16 @@ class Asker:
         self.schema, self.aspects = card.schema, [aspects] if isinstance(aspects, str) else list(aspects)
         # Without a domain, a prompted model would be shown the categories of them all.
         self.insists = task is not None or bool(card.method == "llm" and not card.training)
-        self.task = get_task(task or ("asc" if aspects else card.task))
+        given = "dimasr" if TASKS[card.task].dimensional else "asc"
+        self.method, self.task = card.method, get_task(task or (given if aspects else card.task))
         if self.task not in card.tasks:
             raise UsageError(f"this model can't do {self.task.name}", f"It does: {names(card.tasks)}.")
         if aspects and not self.task.given_terms:
-            raise UsageError(f"--aspect gives the terms that {self.task.name} would find", "Use --task asc.")
+            raise UsageError(
+                f"--aspect gives the terms that {self.task.name} would find", f"Use --task {given}."
+            )
         if not all(aspect.strip() for aspect in self.aspects):
-            raise UsageError("an --aspect is empty", "Give the term whose polarity you want.")
+            raise UsageError("an --aspect is empty", "Give the term whose sentiment you want.")
         self.domains, self.languages = Domains(card.schema, domain), card.generation.languages
         self.needs_domain = self.domains.needed and "category" in self.task.elements
         rest = [element for element in self.task.elements if element != "category"]
@@ -64,7 +67,8 @@ class Asker:
         if self.task.given_terms and not self.aspects:
             if "labels" not in record or not all("term" in opinion for opinion in record["labels"]):
                 raise DataError(
-                    "asc needs terms, and the record's labels have none", "Give them with --aspect."
+                    f"{self.task.name} needs terms, and the record's labels have none",
+                    "Give them with --aspect.",
                 )
         elif self.needs_domain and (self.insists or not self.plain_task) and not self.domains.of(record):
             raise UsageError(
@@ -84,11 +88,15 @@ class Asker:
         return asked
 
     def ask(self, record: Record, windower: Windower) -> Question:
-        """For a span model."""
+        """For an encoder."""
         text, domain, task = record["text"], self.domains.of(record), self.task_for(record)
         asked, given = self._given(record) if task.given_terms else ([], None)
-        windows = windower.windows(text, sentences(record)) if given != [] else []
-        return Question(record, task, Job(text, windows, self.schema.domain_index[domain], given), asked)
+        if self.method == "va":
+            windows = windower.with_terms(text, [(each["term"], position(text, each)) for each in asked])
+        else:
+            windows = windower.windows(text, sentences(record)) if given != [] else []
+        job = Job(text, windows, self.schema.domain_index[domain], given, task.paired)
+        return Question(record, task, job, asked)
 
     def _labels(self, record: Record) -> list[Opinion]:
         return [{"term": aspect} for aspect in self.aspects] or record["labels"]

@@ -7,7 +7,6 @@ from typing import Any
 
 from absacli.core.errors import DataError, UsageError, shown
 from absacli.core.labels import NO_DOMAIN, Schema, category_key
-from absacli.core.linearizers import CATEGORICAL
 from absacli.core.record import Record, as_records
 from absacli.core.tasks import TASKS, Task, fullest_task
 from absacli.formats.reading import read
@@ -37,7 +36,7 @@ def load_schema(source: SchemaSource | None, categories: Sequence[str] = ()) -> 
             yield from [record] if "labels" in record else []
 
     schema = Schema().grown(labelled(), with_categories=True)
-    if not (task := fullest_task(shapes, CATEGORICAL)):
+    if not (task := fullest_task(shapes, TASKS.values())):
         raise DataError("the schema's records have no labels", "Give a labelled file, or a model folder.")
     return schema, task
 

@@ -1,108 +1,76 @@
-"""Runs the span network over batches of windows, and gathers each record's `Reading`."""
+"""Reading the span network's logits."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
+from collections.abc import Iterator
 from dataclasses import astuple
-from typing import NamedTuple
+from itertools import product
 
 import numpy as np
 
-from absacli.core.labels import Schema
-from absacli.core.span_decoder import Cutoffs, Label, Reading, Term, log_odds
+from absacli.core.readings import Label, Pair, Piece, Reading, Term, apart, log_odds
 from absacli.core.spans import Span, stripped
-from absacli.runtime.engine import IMPLICIT, MENTIONED, Engine, Floats, Scan
+from absacli.runtime.engine import IMPLICIT, MENTIONED, NO_TOKEN, Floats, Ints, Scan
+from absacli.runtime.reader import Part, Reader, label_of, sigmoid
 from absacli.runtime.windows import Window
 
 MAX_CATEGORIES = 3
 """For one term."""
+PAIRED_FROM = 0.1
+"""The least chance of a term or opinion term that is tried in pairs."""
+
+Tokens = tuple[int, int, int]
+"""A window's row in its batch, and a span's first and last token."""
 
 
-class Given(NamedTuple):
-    """A term whose polarity is asked for. Without a span, the sentences answer for it."""
-
-    span: Span | None
-    slot: int
-    kind: int
-
-
-class Job(NamedTuple):
-    text: str
-    windows: list[Window]
-    domain: int
-    given: list[Given] | None = None
-
-
-Piece = tuple[Job, Window]
-
-
-class SpanReader:
-    def __init__(self, engine: Engine, schema: Schema, floors: Cutoffs) -> None:
-        self.engine = engine
-        self.term_floor, self.topic_floor = log_odds(floors.term), min(astuple(floors))
-        # A domain rules out the categories that were never seen in it.
-        self.ruled_out = np.full((len(schema.domains), 1 + len(schema.categories)), -np.inf, np.float32)
-        for row, categories in zip(self.ruled_out, schema.domains.values(), strict=True):
-            row[[0, *(1 + index for index in categories or range(len(schema.categories)))]] = 0
-
-    def start(self, jobs: Sequence[Job], pool: Executor | None = None) -> Iterator[Reading]:
-        """Queue the jobs' batches. The iterator waits for their readings, in the jobs' order."""
-        pieces = [(job, window) for job in jobs for window in job.windows]
-        batches = _batches([len(window.ids) for _, window in pieces], self.engine.batch_tokens)
-        results = (pool.map if pool else map)(self._read, ([pieces[at] for at in batch] for batch in batches))
-
-        def readings() -> Iterator[Reading]:
-            parts: dict[int, Reading] = {}
-            for batch, result in zip(batches, results, strict=True):
-                parts.update(zip(batch, result, strict=True))
-            in_order = map(parts.pop, range(len(pieces)))
-            yield from (_merged([next(in_order) for _ in job.windows]) for job in jobs)
-
-        return readings()
-
-    def _read(self, pieces: list[Piece]) -> list[Reading]:
-        ids = np.array([window.ids for _, window in pieces], np.int64)
-        domains = np.array([job.domain for job, _ in pieces], np.int64)
-        scan = self.engine.scan(ids, domains)
-        readings = [Reading() for _ in pieces]
-        if pieces[0][0].given is None:
-            self._find_terms(scan, pieces, readings)
-            self._find_topics(scan, self.ruled_out[domains], readings)
+class SpanReader(Reader):
+    def read(self, ids: Ints, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
+        scan = Scan(*self.engine.run("scan", ids, domains))
+        if parts[0][0].given is not None:
+            self._answer(scan, parts, readings)
+        elif parts[0][0].paired:
+            self._find_pairs(scan, domains, parts, readings)
         else:
-            self._answer(scan, pieces, readings)
-        return readings
+            self._find_terms(scan, domains, parts, readings)
+            self._find_topics(scan, self.ruled_out[domains], readings)
 
-    def _find_terms(self, scan: Scan, pieces: list[Piece], readings: list[Reading]) -> None:
-        spans, places = [], []
-        for row, first, extra in np.argwhere(scan.terms >= self.term_floor).tolist():
-            job, window = pieces[row]
-            if first in window.own and (place := _term_span(job.text, window, first, first + extra)):
-                spans.append((row, first, first + extra))
-                places.append(place)
-        if not spans:
-            return
-        slots, polarities = self._label(scan, spans)
-        slots = slots + self.ruled_out[[pieces[row][0].domain for row, _, _ in spans]]
-        ranks = 1 + np.argsort(-slots[:, 1:], axis=1, kind="stable")[:, :MAX_CATEGORIES]
-        for at, (row, first, last) in enumerate(spans):
-            labels = [
-                _label(slot, _sigmoid(slots[at, slot]), polarities[at, slot])
-                for slot in ranks[at].tolist()
-                if slots[at, slot] > -np.inf
-            ]
-            chance = _sigmoid(scan.terms[row, first, last - first])
-            readings[row].terms.append(Term(*places[at], chance, _label(0, 1.0, polarities[at, 0]), labels))
+    def _find_terms(self, scan: Scan, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
+        found = _pieces(scan.terms, self.floors.term, parts)
+        if owned := [(span, piece) for span, piece in found if span[1] in parts[span[0]][1].own]:
+            spans = [span for span, _ in owned]
+            labels = self._labels(*self._label(scan, spans), domains[[row for row, _, _ in spans]])
+            for (span, piece), (plain, categories) in zip(owned, labels, strict=True):
+                readings[span[0]].terms.append(Term(*piece, plain, categories))
+
+    def _find_pairs(self, scan: Scan, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
+        assert scan.opinions is not None
+        pairs, tokens = [], []
+        sides = (_candidates(logits, parts) for logits in (scan.terms, scan.opinions))
+        for row, (terms, opinions) in enumerate(zip(*sides, strict=True)):
+            for term, opinion in product(terms, opinions):
+                # A pair belongs to the window that owns its term, or else its opinion term.
+                first = (terms[term] if term else opinions[opinion])[0]
+                if first == NO_TOKEN or first in parts[row][1].own:
+                    pairs.append((row, term, opinion))
+                    tokens.append((row, *terms[term], *opinions[opinion]))
+        links, slots, sentiments = self.engine.run(
+            "pair", scan.firsts, scan.lasts, np.array(tokens, np.int64)
+        )
+        floor = min(self.floors.pair, self.floors.implicit_pair)
+        chances = [pair_chance(link, *pair[1:]) for link, pair in zip(links.tolist(), pairs, strict=True)]
+        kept = [at for at, chance in enumerate(chances) if chance >= floor]
+        labels = self._labels(slots[kept], sentiments[kept], domains[[pairs[at][0] for at in kept]])
+        for at, (plain, categories) in zip(kept, labels, strict=True):
+            row, term, opinion = pairs[at]
+            readings[row].pairs.append(Pair(term, opinion, chances[at], plain, categories))
 
     def _find_topics(self, scan: Scan, ruled_out: Floats, readings: list[Reading]) -> None:
-        likely = scan.topics + ruled_out[:, :, None] >= log_odds(self.topic_floor)
+        likely = scan.topics + ruled_out[:, :, None] >= log_odds(min(astuple(self.floors)))
         for row, slot, kind in np.argwhere(likely).tolist():
             found = readings[row].implicit if kind == IMPLICIT else readings[row].mentioned
             found.append(_topic(scan, row, slot, kind))
 
-    def _answer(self, scan: Scan, pieces: list[Piece], readings: list[Reading]) -> None:
+    def _answer(self, scan: Scan, parts: list[Part], readings: list[Reading]) -> None:
         spans, places = [], []
-        for row, (job, window) in enumerate(pieces):
+        for row, (job, window) in enumerate(parts):
             low, high = window.offsets[window.own[0]][0], window.offsets[window.own[-1]][1]
             for place, (span, slot, kind) in enumerate(job.given or ()):
                 if span is None:
@@ -114,58 +82,59 @@ class SpanReader:
                     else:  # the tokenizer dropped it, or a neighbour has its start and will outrank this
                         readings[row].given[place] = _topic(scan, row, slot, MENTIONED)
         if spans:
-            _, polarities = self._label(scan, spans)
+            _, sentiments = self._label(scan, spans)
             for at, (place, slot) in enumerate(places):
-                readings[spans[at][0]].given[place] = _label(slot, 1.0, polarities[at, slot])
+                readings[spans[at][0]].given[place] = label_of(slot, 1.0, sentiments[at, slot])
 
-    def _label(self, scan: Scan, spans: list[tuple[int, int, int]]) -> tuple[Floats, Floats]:
+    def _label(self, scan: Scan, spans: list[Tokens]) -> tuple[Floats, Floats]:
         rows, firsts, lasts = np.array(spans, np.int64).T
-        return self.engine.label(scan.firsts[rows, firsts], scan.lasts[rows, lasts], lasts - firsts + 1)
+        ends = scan.firsts[rows, firsts], scan.lasts[rows, lasts]
+        slots, sentiments = self.engine.run("label", *ends, lasts - firsts + 1)
+        return slots, sentiments
+
+    def _labels(
+        self, slots: Floats, sentiments: Floats, domains: Ints
+    ) -> Iterator[tuple[Label, list[Label]]]:
+        """Each finding's label whatever its category, and its likeliest categories."""
+        slots = slots + self.ruled_out[domains]
+        ranks = 1 + np.argsort(-slots[:, 1:], axis=1, kind="stable")[:, :MAX_CATEGORIES]
+        for at, best in enumerate(ranks.tolist()):
+            allowed = (slot for slot in best if slots[at, slot] > -np.inf)
+            labels = [label_of(slot, sigmoid(slots[at, slot]), sentiments[at, slot]) for slot in allowed]
+            yield label_of(0, 1.0, sentiments[at, 0]), labels
 
 
-def _batches(lengths: Sequence[int], tokens: int) -> list[list[int]]:
-    """Only windows of equal length share a batch: no padding to pay for, and none to change a result."""
-    by_length = defaultdict(list)
-    for place, length in enumerate(lengths):
-        by_length[length].append(place)
-    batches = []
-    for length, places in sorted(by_length.items(), reverse=True):
-        count = -(-len(places) // max(1, tokens // length))
-        batches += [places[start::count] for start in range(count)]
-    return batches
+def pair_chance(link: float, term: Piece | None, opinion: Piece | None) -> float:
+    """The link is trained on false spans too, so it holds part of the doubt about each side already."""
+    return float(sigmoid(link) * ((term.chance if term else 1) * (opinion.chance if opinion else 1)) ** 0.5)
 
 
-def _term_span(text: str, window: Window, first: int, last: int) -> Span | None:
+def _pieces(logits: Floats, floor: float, parts: list[Part]) -> Iterator[tuple[Tokens, Piece]]:
+    for row, first, extra in np.argwhere(logits >= log_odds(floor)).tolist():
+        job, window = parts[row]
+        if place := _place(job.text, window, first, first + extra):
+            yield (row, first, first + extra), Piece(*place, sigmoid(logits[row, first, extra]))
+
+
+def _candidates(logits: Floats, parts: list[Part]) -> list[dict[Piece | None, Span]]:
+    """For each window, the implicit side and the likely pieces, with their tokens."""
+    found: list[dict[Piece, Span]] = [{} for _ in parts]
+    for (row, first, last), piece in _pieces(logits, PAIRED_FROM, parts):
+        found[row][piece] = first, last
+    implicit = NO_TOKEN, logits.shape[1] - 1
+    return [
+        {piece: tokens[piece] if piece else implicit for piece in (None, *apart(tokens))} for tokens in found
+    ]
+
+
+def _place(text: str, window: Window, first: int, last: int) -> Span | None:
     """A token may bring a space or a comma with it, which is no part of a term."""
+    if window.offsets[first] == (0, 0):  # a framing token
+        return None
     start, end = stripped(text, window.offsets[first][0], window.offsets[last][1])
     start, end = stripped(text, start, end, " ,;:!?，、；：！？。")
     return (start, end) if start < end else None
 
 
 def _topic(scan: Scan, row: int, slot: int, kind: int) -> Label:
-    return _label(slot, _sigmoid(scan.topics[row, slot, kind]), scan.topic_polarities[row, slot, kind])
-
-
-def _label(slot: int, chance: float, polarity_logits: Floats) -> Label:
-    logits: list[float] = polarity_logits.tolist()
-    best = max(logits)
-    share = 1 / sum(math.exp(logit - best) for logit in logits)
-    return Label(slot - 1 if slot else None, chance, logits.index(best), share)
-
-
-def _sigmoid(logit: float) -> float:
-    return 1 / (1 + math.exp(-max(float(logit), -50.0)))
-
-
-def _merged(parts: list[Reading]) -> Reading:
-    if len(parts) == 1:
-        return parts[0]
-    whole = Reading()
-    for part in parts:
-        whole.terms += part.terms
-        whole.implicit += part.implicit
-        whole.mentioned += part.mentioned
-        for place, label in part.given.items():
-            if place not in whole.given or label.chance > whole.given[place].chance:
-                whole.given[place] = label
-    return whole
+    return label_of(slot, sigmoid(scan.topics[row, slot, kind]), scan.topic_sentiments[row, slot, kind])

@@ -1,12 +1,13 @@
 """From a text to the token windows that the encoder reads."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
-from absacli.core.spans import Span
+from absacli.core.spans import Span, stripped
 from absacli.runtime.folder import Framing
 
 MAX_WIDTH = 14
@@ -19,6 +20,8 @@ class Window(NamedTuple):
     """Each token's place in the whole text. The framing tokens get an empty one."""
     own: range
     """The tokens at which this window's terms may start. Its neighbours answer for the rest."""
+    asks: int = 0
+    """If it ends with a given term, that term's place in their list."""
 
     def tokens_of(self, span: Span) -> Span | None:
         """The first and last token of a span that starts in this window's own part."""
@@ -41,6 +44,18 @@ class Windower:
 
     def windows(self, text: str, parts: list[Span]) -> list[Window]:
         return [window for part in parts for window in self._cut(text, *part)]
+
+    def with_terms(self, text: str, terms: Sequence[tuple[str | None, Span | None]]) -> list[Window]:
+        """For each term, the window that holds it, followed by the term as a second segment."""
+        windows = self.windows(text, [stripped(text, 0, len(text))]) if terms else []
+        starts = [window.offsets[window.own[0]][0] for window in windows]
+        made, framing = [], self.framing
+        for place, (term, span) in enumerate(terms if windows else ()):
+            window = windows[max(bisect_right(starts, span[0]) - 1, 0) if span else 0]
+            asked = self.tokenizer.encode(term or "NULL", add_special_tokens=False).ids[:MAX_WIDTH]
+            ids = window.ids[: len(window.ids) - len(framing.after)] + framing.between + asked + framing.after
+            made.append(window._replace(ids=ids, asks=place))
+        return made
 
     def _cut(self, text: str, start: int, end: int) -> Iterator[Window]:
         encoding = self.tokenizer.encode(text[start:end], add_special_tokens=False)

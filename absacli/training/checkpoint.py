@@ -24,7 +24,7 @@ class State:
     seconds: float = 0.0
     history: list[dict[str, Any]] = field(default_factory=list)
     best_epoch: int = 0
-    best_score: float = -1.0
+    best_score: float | None = None
 
 
 class Checkpoint:

@@ -6,15 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from absacli.core.errors import DataError, UsageError
-from absacli.core.linearizers import CATEGORICAL
 from absacli.core.record import Record, as_records
-from absacli.core.tasks import TASKS, Task, get_task, names, tasks_held_by
+from absacli.core.tasks import TASKS, Task, get_task, names
 from absacli.data.groups import Group, draw_one_each, group_by, hold_out
-from absacli.training.settings import Settings
+from absacli.training.settings import RECIPES, Settings
 
 log = logging.getLogger(__name__)
 
-SPAN_TASKS = tasks_held_by(("term", "category", "polarity"))
 Records = Iterable[Mapping[str, Any]]
 
 
@@ -23,6 +21,15 @@ class Data(NamedTuple):
     """Before any were held out, so that the model knows every label."""
     groups: list[Group]
     dev: list[Record]
+    held: list[Group]
+    """All that `dev` was drawn from, unless that is the training records."""
+
+    def merged(self) -> "Data":
+        """With nothing held out."""
+        records = self.labelled + [record for group in self.held for record in group]
+        return Data(
+            list({id(record): record for record in records}.values()), self.groups + self.held, [], []
+        )
 
 
 def labelled(records: Records, role: str) -> list[Record]:
@@ -45,9 +52,9 @@ def choose_task(name: str | None, records: Sequence[Record], method: str) -> Tas
         for record in records
         for opinion in record["labels"]
     }
-    trainable = SPAN_TASKS if method == "span" else CATEGORICAL
-    supported = [task for task in trainable if any(map(task.held_by, shapes))]
-    task = get_task(name) if name else next(iter(supported), TASKS["ate"])
+    trainable = RECIPES[method].tasks
+    supported = [task for task in TASKS.values() if any(map(task.held_by, shapes))]
+    task = get_task(name) if name else next(filter(trainable.__contains__, supported), trainable[-1])
     if task not in trainable:
         raise UsageError(f"the {method} method can't train {task.name}", f"Choose from: {names(trainable)}.")
     if task not in supported:
@@ -66,12 +73,12 @@ def split(records: list[Record], dev: list[Record] | None, task: Task, settings:
         held = group_by(dev, fields if all(field in dev[0] for field in fields) else ())
         if not _can_score(held, task):
             raise DataError(f"no dev record is fully annotated for {task.name}", "Give another --dev.")
-        return Data(records, groups, draw_one_each(held, rng))
+        return Data(records, groups, draw_one_each(held, rng), held)
     rest, held = hold_out(groups, min(len(groups) // 10, 1000), rng)
     if len(groups) < 30 or not (_can_score(held, task) and _can_score(rest, task)):
         log.warning("too few records to hold any out: the dev score is of the training records")
-        rest = held = groups
-    return Data(records, rest, draw_one_each(held, rng))
+        return Data(records, groups, draw_one_each(groups, rng), [])
+    return Data(records, rest, draw_one_each(held, rng), held)
 
 
 def _can_score(groups: list[Group], task: Task) -> bool:

@@ -8,9 +8,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from absacli.core.errors import UsageError
-from absacli.runtime.folder import CARD, FILES, GENERATOR, LOG, WEIGHTS
+from absacli.runtime.folder import CARD, FILES, GENERATOR, LOG, REFIT_LOG, WEIGHTS
 
-_WORK_FILES = {"lock", "log", "checkpoint", "model", "old"}
+_WORK_FILES = {"lock", "log", "checkpoint", "refit", "model", "old"}
 
 
 def check_destination(output: Path) -> None:
@@ -56,7 +56,8 @@ def finished_folder(work: Path, output: Path) -> Iterator[Path]:
     draft.mkdir()
     try:
         yield draft
-        shutil.copy(work / LOG, draft)
+        for log in (*work.glob(LOG), *work.glob(REFIT_LOG)):
+            shutil.copy(log, draft)
         for path in draft.rglob("*.safetensors"):  # the library writes them for their owner alone
             shutil.copymode(draft / CARD, path)
         if output.exists():

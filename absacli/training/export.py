@@ -12,9 +12,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from absacli.core.errors import AbsaError, first_line
-from absacli.models.span import SpanModel
-from absacli.models.span_network import SIZE, SpanNetwork
-from absacli.runtime.compiled import LABEL_GRAPH, PROBE_GRAPH, PROBE_SIZE, SCAN_GRAPH, compiled_folder
+from absacli.models.encoder_model import EncoderModel
+from absacli.models.network import Step
+from absacli.runtime.compiled import PROBE_GRAPH, PROBE_SIZE, compiled_folder
 from absacli.runtime.folder import SCALES, TOKENIZER, read_card
 from absacli.training.quantize import Int8Linear, quantize
 
@@ -45,34 +45,29 @@ def prepare(folder: Path, force: bool = False) -> Path:
     return target
 
 
-class _Label(nn.Module):
-    def __init__(self, network: SpanNetwork) -> None:
-        super().__init__()
-        self.heads = network.heads
+class _Graph(nn.Module):
+    """A step as a module, with only the weights of the part that it belongs to."""
 
-    def forward(self, firsts: Tensor, lasts: Tensor, widths: Tensor) -> tuple[Tensor, Tensor]:
-        return self.heads.label(firsts, lasts, widths)
+    def __init__(self, step: Step) -> None:
+        super().__init__()
+        self.part, self.method = step.call.__self__, step.call.__name__  # type: ignore[attr-defined]
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return getattr(self.part, self.method)(*inputs)
 
 
 def _compile(folder: Path, target: Path) -> None:
-    model = SpanModel.load(folder, torch.device("cpu"))
+    model = EncoderModel.load(folder, torch.device("cpu"))
     log.info("compiling the model to int8; this is done once")
     model.merge()
     network = model.network.eval().requires_grad_(False)
     quantize(network, load_file(folder / SCALES))
     model.windower.tokenizer.save(str(target / TOKENIZER), pretty=False)
     _export(_probe().eval(), (torch.ones(8, PROBE_SIZE),), (None,), target / PROBE_GRAPH)
-    free = torch.export.Dim.DYNAMIC
-    whole = torch.ones(3, 7, dtype=torch.int64)
-    ends = [torch.zeros(3, 2 * SIZE) for _ in range(2)]
     try:
-        _export(
-            network,
-            (whole, torch.zeros(3, dtype=torch.int64)),
-            ({0: free, 1: free}, {0: free}),
-            target / SCAN_GRAPH,
-        )
-        _export(_Label(network).eval(), (*ends, whole[:, 0].clone()), ({0: free},) * 3, target / LABEL_GRAPH)
+        for name, step in network.steps().items():
+            free = tuple(dict.fromkeys(range(count), torch.export.Dim.DYNAMIC) for count in step.free_axes)
+            _export(_Graph(step).eval(), step.samples, (free,), target / f"{name}.onnx")
     except torch.onnx.OnnxExporterError as error:
         cause = f"this encoder can't be exported to ONNX ({first_line(error.__cause__ or error)})"
         raise AbsaError(cause, "Predict with --precision fp32.", str(folder)) from None

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,7 +21,7 @@ from absacli.core.sentences import split_record
 from absacli.core.spans import position
 from absacli.core.tasks import SPAN_KEYS, TASKS, Task
 from absacli.data.groups import Group, draw_one_each
-from absacli.evaluation.metrics import f1
+from absacli.evaluation.metrics import headline
 from absacli.models.generator import Example, LocalWriter
 from absacli.models.generator_files import (
     add_adapter,
@@ -40,7 +39,7 @@ from absacli.runtime.questions import Asker
 from absacli.training.data import Data
 from absacli.training.loop import adamw
 from absacli.training.orders import lowest_entropy_orders
-from absacli.training.settings import BACKBONES, Settings
+from absacli.training.settings import RECIPES, Settings
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +84,6 @@ class GenerativeMethod:
             settings,
             backbone=card.backbone,
             lora=rank,
-            epochs=settings.epochs or (5 if is_llm else 20),
             learning_rate=settings.learning_rate or (2e-4 if rank else 1e-5 if is_bart else 1e-4),
         )
         self._longest, self._warned = 0, False
@@ -135,11 +133,15 @@ class GenerativeMethod:
         writer = LocalWriter(self.generator, Decoding(max_tokens=limit))
         with torch.autocast(self.generator.network.device.type, torch.bfloat16, enabled=self.bf16):
             predicted = list(generated(self.dev, self.card, Asker(self.card), writer))
-        return f1(predicted, self.task)
+        return headline(predicted, self.task)
 
-    def save(self, folder: Path, training: dict[str, Any], score: float) -> None:
-        dev = {"records": len(self.dev), "f1": {self.task.name: round(score, 4)}}
-        self.generator.card = replace(self.card, training=training, dev=dev)
+    def fitted(self, score: float) -> Card:
+        return replace(
+            self.card, dev={"records": len(self.dev), self.task.measure: {self.task.name: round(score, 4)}}
+        )
+
+    def save(self, folder: Path, card: Card) -> None:
+        self.generator.card = card
         save_generator(self.generator, folder, self.base)
 
     def _targets(self, records: Sequence[Record]) -> Iterator[tuple[Job, list[Opinion]]]:
@@ -163,7 +165,7 @@ def _card(settings: Settings, start: Path | None, records: list[Record], device:
     card = (
         read_card(start)
         if start
-        else Card(method, task.name, settings.backbone or BACKBONES[method], Schema())
+        else Card(method, task.name, settings.backbone or RECIPES[method].backbone, Schema())
     )
     if start and settings.lora not in (None, card.adapter_rank) and card.adapter_rank:
         raise UsageError(f"--init has an adapter of rank {card.adapter_rank}", "Leave out --lora.")

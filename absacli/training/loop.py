@@ -16,12 +16,11 @@ import torch
 from torch import Tensor, nn
 
 from absacli.core.errors import AbsaError
-from absacli.runtime.folder import LOG
+from absacli.runtime.folder import LOG, REFIT_LOG
 from absacli.training.checkpoint import Checkpoint, State
 
 log = logging.getLogger(__name__)
 
-WARM_UP = 0.08
 CHECKPOINT_SECONDS = 300
 
 Item = TypeVar("Item")
@@ -47,7 +46,7 @@ class Method(Protocol, Generic[Item]):
         """Summed over the batch."""
 
     def evaluate(self) -> float:
-        """The dev score; higher is better."""
+        """The dev score."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,10 @@ class Plan:
     epochs: int
     batch_size: int
     patience: int
+    grace: int
+    """The epochs before patience starts to run."""
+    warm_up: float
+    measure: str
     seed: int
     bf16: bool
     run: str
@@ -63,6 +66,10 @@ class Plan:
     """The starting weights compete for best too."""
     constant_rate: bool = False
     """Else it rises at first, and then falls to nothing."""
+    keep_end: bool = False
+    """A refit follows, and must not have to repeat this run."""
+    refit: bool = False
+    """There is no dev set, and the last epoch is kept."""
 
 
 def adamw(groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
@@ -77,14 +84,15 @@ class Loop(Generic[Item]):
         self.weights: dict[str, Tensor] = {
             n: w for n, w in method.network.named_parameters() if w.requires_grad
         }
-        self.checkpoint = Checkpoint(work / "checkpoint.safetensors", plan.run, self.weights, self.optimizer)
+        name = "refit" if plan.refit else "checkpoint"
+        self.checkpoint = Checkpoint(work / f"{name}.safetensors", plan.run, self.weights, self.optimizer)
 
     def fit(self) -> State:
         """Train, and leave the network with its best epoch's weights."""
         _keep_freed_memory()
         state = self.checkpoint.resume()
-        if self.plan.score_start and state.best_score < 0:
-            log.info("before training: dev F1 %.3f", self._evaluate(state))
+        if self.plan.score_start and state.best_score is None:
+            log.info("before training: dev %s %.3f", self.plan.measure.upper(), self._evaluate(state))
         saved, save_seconds = time.monotonic(), 0.0
         while state.epoch < self.plan.epochs and not self._stalled(state):
             for at_end in self._epoch(state):
@@ -96,6 +104,8 @@ class Loop(Generic[Item]):
                     self.checkpoint.save(state)
                     saved = time.monotonic()
                     save_seconds = saved - started
+        if self.plan.keep_end:
+            self.checkpoint.save(state)
         self._write_log(state)
         self.checkpoint.restore_best()
         self.method.network.eval()
@@ -112,20 +122,20 @@ class Loop(Generic[Item]):
             done = (state.epoch + (state.step + 0.5) / len(batches)) / plan.epochs
             # Seeding each step makes a resumed run the same as an unbroken one.
             torch.manual_seed(hash((plan.seed, state.epoch, state.step)))
-            share = 1 if plan.constant_rate else min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-            state.loss += self._step(batches[state.step], share)
+            share = done / plan.warm_up if done < plan.warm_up else (1 - done) / (1 - plan.warm_up)
+            state.loss += self._step(batches[state.step], 1 if plan.constant_rate else share)
             state.step, state.seconds = state.step + 1, time.monotonic() - started
             if self.progress:
                 self.progress(done, f"epoch {state.epoch + 1}/{plan.epochs}")
             yield False
         loss, seconds = state.loss / len(examples), state.seconds
         state.epoch, state.step, state.loss, state.seconds = state.epoch + 1, 0, 0.0, 0.0
-        score = self._evaluate(state)
+        scores = {} if plan.refit else {plan.measure: self._evaluate(state)}
         state.history.append(
             {
                 "epoch": state.epoch,
                 "loss": round(loss, 4),
-                "dev_f1": round(score, 4),
+                **{f"dev_{measure}": round(score, 4) for measure, score in scores.items()},
                 "examples": len(examples),
                 "seconds": round(seconds, 2),
             }
@@ -133,7 +143,8 @@ class Loop(Generic[Item]):
         self._write_log(state)
         yield True
         left = timedelta(seconds=round((time.monotonic() - started) * (plan.epochs - state.epoch)))
-        log.info("epoch %d/%d: loss %.3f, dev F1 %.3f, %s left", state.epoch, plan.epochs, loss, score, left)
+        dev = "".join(f", dev {measure.upper()} {score:.3f}" for measure, score in scores.items())
+        log.info("epoch %d/%d: loss %.3f%s, %s left", state.epoch, plan.epochs, loss, dev, left)
 
     def _step(self, batch: Sequence[Item], rate_share: float) -> float:
         for group, peak in zip(self.optimizer.param_groups, self.peaks, strict=True):
@@ -155,17 +166,17 @@ class Loop(Generic[Item]):
     def _evaluate(self, state: State) -> float:
         self.method.network.eval()
         score = self.method.evaluate()
-        if score >= state.best_score:
+        sign = -1 if self.plan.measure == "rmse" else 1
+        if state.best_score is None or sign * score >= sign * state.best_score:
             state.best_epoch, state.best_score = state.epoch, score
             self.checkpoint.keep_as_best()
         return score
 
     def _stalled(self, state: State) -> bool:
-        """Scores are noisy while the rate is high, so patience runs only in the schedule's second half."""
-        return 0 < self.plan.patience <= state.epoch - max(state.best_epoch, self.plan.epochs // 2)
+        return 0 < self.plan.patience <= state.epoch - max(state.best_epoch, self.plan.grace)
 
     def _write_log(self, state: State) -> None:
-        with jsonlines.open(self.work / LOG, "w") as writer:
+        with jsonlines.open(self.work / (REFIT_LOG if self.plan.refit else LOG), "w") as writer:
             writer.write_all(state.history)
 
 

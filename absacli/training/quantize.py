@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from absacli.models.layers import LoraLinear, replace_layers
-from absacli.models.span_network import SpanNetwork
-from absacli.models.span_targets import Example
+from absacli.models.network import Network
+from absacli.models.targets import Example
 
 
-def channel_scales(network: SpanNetwork, examples: Sequence[Example]) -> dict[str, Tensor]:
+def channel_scales(network: Network, examples: Sequence[Example]) -> dict[str, Tensor]:
     """For each linear layer, the square root of each input channel's largest magnitude on `examples`."""
     largest: dict[str, Tensor] = {}
 
@@ -24,15 +24,12 @@ def channel_scales(network: SpanNetwork, examples: Sequence[Example]) -> dict[st
     hooks = [
         watch(n, layer) for n, layer in network.named_modules() if isinstance(layer, nn.Linear | LoraLinear)
     ]
-    device = network.heads.domains.device
+    device = network.device
     with torch.no_grad():
         for length in {len(example.ids) for example in examples}:
             batch = [example for example in examples if len(example.ids) == length]
             ids, domains = [example.ids for example in batch], [example.domain for example in batch]
-            _, firsts, lasts, *_ = network(
-                torch.tensor(ids, device=device), torch.tensor(domains, device=device)
-            )
-            network.heads.label(firsts, lasts, torch.ones(firsts.shape[:2], dtype=torch.int64, device=device))
+            network.rehearse(torch.tensor(ids, device=device), torch.tensor(domains, device=device))
     for hook in hooks:
         hook.remove()
     # A channel that the sample never woke must not be blown up when a new text does.
@@ -83,7 +80,7 @@ class Int8Linear(nn.Module):
         return outputs if self.bias is None else outputs + self.bias
 
 
-def quantize(network: SpanNetwork, scales: dict[str, Tensor]) -> None:
+def quantize(network: Network, scales: dict[str, Tensor]) -> None:
     """A layer that calibration never ran, as its weight is used directly, is left as it is."""
     shared: dict[str, Tensor] = {}
     replace_layers(

@@ -13,13 +13,13 @@ import torch
 from absacli.core.errors import UsageError, unknown
 from absacli.models.precision import pick_device
 from absacli.runtime.catalog import find_model
-from absacli.runtime.folder import METHODS, Card, read_card
-from absacli.training.data import Records, choose_task, labelled, split
+from absacli.runtime.folder import ENCODER_METHODS, METHODS, REFIT_LOG, Card, read_card
+from absacli.training.data import Data, Records, choose_task, labelled, split
 from absacli.training.destination import check_destination, finished_folder, work_folder
+from absacli.training.encoder_method import EncoderMethod
 from absacli.training.generative_method import GenerativeMethod
 from absacli.training.loop import Loop, Plan, Progress
-from absacli.training.settings import ONLY_FOR, Settings
-from absacli.training.span_method import SpanMethod
+from absacli.training.settings import ONLY_FOR, RECIPES, Settings
 
 log = logging.getLogger(__name__)
 
@@ -45,34 +45,62 @@ def train(
     task = choose_task(settings.task, usable, name)
     data = split(usable, None if dev is None else labelled(dev, "dev"), task, settings)
     init, backbone = (each and os.fspath(each) for each in (settings.init, settings.backbone))
-    settings = replace(settings, method=name, task=task.name, init=init, backbone=backbone)
+    recipe = RECIPES[name]
+    settings = replace(
+        settings,
+        method=name,
+        task=task.name,
+        init=init,
+        backbone=backbone,
+        epochs=settings.epochs or recipe.epochs,
+        batch_size=settings.batch_size or recipe.batch_size,
+        patience=recipe.patience if settings.patience is None else settings.patience,
+    )
+
+    def begin(settings: Settings, data: Data) -> EncoderMethod | GenerativeMethod:
+        torch.manual_seed(settings.seed)
+        return (EncoderMethod if name in ENCODER_METHODS else GenerativeMethod)(settings, start, data, device)
 
     with work_folder(folder) as work:
-        torch.manual_seed(settings.seed)
-        method = (SpanMethod if name == "span" else GenerativeMethod)(settings, start, data, device)
-        settings = method.settings
-        assert settings.epochs
-        run = hashlib.sha256(
-            msgspec.json.encode([settings, method.card, data.groups, data.dev], enc_hook=repr)
-        )
-        plan = Plan(
-            settings.epochs,
-            settings.batch_size,
-            settings.patience,
-            settings.seed,
-            method.bf16,
-            run.hexdigest(),
-            score_start=before is not None and task in before.tasks,
-            constant_rate=method.constant_rate,
-        )
+        (work / REFIT_LOG).unlink(missing_ok=True)
+        method, refit = begin(settings, data), settings.refit and bool(data.held)
+        plan = replace(_plan(method), score_start=before is not None and task in before.tasks, keep_end=refit)
         sizes = f"{len(method.groups):,}", f"{len(method.dev):,}"
         log.info("training %s on %s records, with %s for dev", task.name, *sizes)
         state = Loop[Any](method, plan, work, progress).fit()
-        notes = asdict(settings) | {"records": sum(map(len, method.groups)), "best_epoch": state.best_epoch}
+        assert state.best_score is not None
+        fitted, notes = method.fitted(state.best_score), asdict(method.settings)
+        if refit := refit and state.best_epoch > 0:
+            del method  # one network in memory at a time
+            method = begin(replace(settings, epochs=state.best_epoch), data.merged())
+            log.info("refitting on all %s records, to epoch %d", f"{len(method.groups):,}", state.best_epoch)
+            Loop[Any](method, replace(_plan(method), patience=0, refit=True), work, progress).fit()
+        notes |= {"refit": refit, "records": sum(map(len, method.groups)), "best_epoch": state.best_epoch}
+        card = replace(method.card, cutoffs=fitted.cutoffs, calibration=fitted.calibration, dev=fitted.dev)
         with finished_folder(work, folder) as draft:
-            method.save(draft, notes, state.best_score)
-    log.info("wrote %s: epoch %d, dev F1 %.3f", output, state.best_epoch, state.best_score)
+            method.save(draft, replace(card, training=notes))
+    log.info(
+        "wrote %s: epoch %d, dev %s %.3f", output, state.best_epoch, task.measure.upper(), state.best_score
+    )
     return read_card(folder)
+
+
+def _plan(method: EncoderMethod | GenerativeMethod) -> Plan:
+    settings, recipe = method.settings, RECIPES[method.card.method]
+    assert settings.epochs and settings.batch_size and settings.patience is not None
+    run = msgspec.json.encode([settings, method.card, method.groups, method.dev], enc_hook=repr)
+    return Plan(
+        settings.epochs,
+        settings.batch_size,
+        settings.patience,
+        int(recipe.grace * settings.epochs),
+        recipe.warm_up,
+        method.task.measure,
+        settings.seed,
+        method.bf16,
+        hashlib.sha256(run).hexdigest(),
+        constant_rate=method.constant_rate,
+    )
 
 
 def _method(settings: Settings, before: Card | None) -> str:

@@ -2,10 +2,33 @@
 
 from dataclasses import dataclass
 
-BACKBONES = {
-    "span": "FacebookAI/xlm-roberta-base",
-    **dict.fromkeys(("seq2seq", "dlo", "mvp"), "google/mt5-base"),
-    "llm": "meta-llama/Llama-3.1-8B-Instruct",
+from absacli.core.linearizers import CATEGORICAL
+from absacli.core.tasks import TASKS, Task
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method's defaults. All but the span method's are its paper's."""
+
+    tasks: list[Task]
+    backbone: str
+    epochs: int | None = None
+    learning_rate: float | None = None
+    batch_size: int = 16
+    patience: int = 5
+    grace: float = 0.5
+    """Scores are noisy while the rate is high, so patience runs only after this share of the epochs."""
+    warm_up: float = 0.08
+
+
+_XLM_R, _MBERT = "FacebookAI/xlm-roberta-base", "google-bert/bert-base-multilingual-cased"
+RECIPES = {
+    "span": Recipe(list(TASKS.values()), _XLM_R),
+    "classifier": Recipe([TASKS["acsa"], TASKS["acd"]], _MBERT, 30, 2e-5, warm_up=0),
+    "hier-gcn": Recipe([TASKS["acsa"]], _MBERT, 20, 5e-5, batch_size=8, warm_up=0.1),
+    "va": Recipe([TASKS["dimasr"]], _XLM_R, 10, 2e-5, patience=3, grace=0, warm_up=0.1),
+    **dict.fromkeys(("seq2seq", "dlo", "mvp"), Recipe(CATEGORICAL, "google/mt5-base", 20)),
+    "llm": Recipe(list(TASKS.values()), "meta-llama/Llama-3.1-8B-Instruct", 5),
 }
 ONLY_FOR = {
     "linearizer": ("seq2seq",),
@@ -26,8 +49,10 @@ class Settings:
     """The adapter's rank, or 0 to train the whole network."""
     epochs: int | None = None
     learning_rate: float | None = None
-    batch_size: int = 16
-    patience: int = 5
+    batch_size: int | None = None
+    patience: int | None = None
+    refit: bool = False
+    """Once dev has chosen the number of epochs, train afresh on the training and dev records together."""
     one_per: tuple[str, ...] = ()
     seed: int = 0
     device: str = "auto"

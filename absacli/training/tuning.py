@@ -1,20 +1,20 @@
-"""Fitting a span model's thresholds and confidence on dev."""
+"""Fitting an encoder model's thresholds and confidence on dev."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
 
 import numpy as np
 
+from absacli.core.readings import Cutoffs, Reading, log_odds
 from absacli.core.record import Record
-from absacli.core.span_decoder import Cutoffs, Reading, log_odds
 from absacli.core.tasks import Task
 from absacli.evaluation.matching import Protocol, item_of, rows
-from absacli.evaluation.metrics import f1
+from absacli.evaluation.metrics import headline
 from absacli.runtime.folder import Card
 from absacli.runtime.questions import Question
 
-GRID = [round(0.1 + 0.05 * step, 2) for step in range(15)]
-FLOORS = Cutoffs(*[GRID[0]] * 5)
+GRID = [round(0.1 + 0.05 * step, 2) for step in range(19)]
+FLOORS = Cutoffs(*(GRID[0] for _ in fields(Cutoffs)))
 MIN_OPINIONS = 50
 """With fewer on dev, a fitted threshold is noise."""
 
@@ -30,22 +30,23 @@ def predicted(read: Read, card: Card, task: Task) -> list[Record]:
     ]
 
 
-def dev_f1(read: Read, card: Card, task: Task) -> float:
-    return f1(predicted(read, card, task), task)
+def dev_score(read: Read, card: Card, task: Task) -> float:
+    return headline(predicted(read, card, task), task)
 
 
-def with_cutoffs(read: Read, card: Card, tasks: Sequence[Task]) -> Card:
+def with_cutoffs(read_for: Callable[[Task], Read], card: Card, tasks: Sequence[Task]) -> Card:
     """Fit each threshold in turn, for the first of `tasks` that uses it."""
-    if sum(len(question.record["labels"]) for question, _ in read) < MIN_OPINIONS:
-        return card
     fitted = set()
     for task in tasks:
+        read = read_for(task)
+        if sum(len(question.record["labels"]) for question, _ in read) < MIN_OPINIONS:
+            continue
         for name in _cutoffs_of(task):
             if name in fitted:
                 continue
             fitted.add(name)
             trials = [replace(card, cutoffs=replace(card.cutoffs, **{name: value})) for value in GRID]
-            scores = np.array([dev_f1(read, trial, task) for trial in trials])
+            scores = np.array([dev_score(read, trial, task) for trial in trials])
             # A broad peak carries over to new data better than a sharp one; ties go to the middle.
             smooth = np.convolve(np.pad(scores, 2, "edge"), [1, 2, 3, 2, 1], "valid")
             card = trials[int(np.argmax(smooth - 1e-6 * abs(np.array(GRID) - 0.4)))]
@@ -78,6 +79,8 @@ def calibration(read: Read, card: Card, task: Task) -> tuple[float, float]:
 def _cutoffs_of(task: Task) -> tuple[str, ...]:
     if task.given_terms:
         return ()
+    if task.paired:
+        return ("pair", "implicit_pair", *(["extra_category"] if "category" in task.elements else []))
     if "term" not in task.elements:
         return ("mentioned",)
     return (

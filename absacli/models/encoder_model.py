@@ -1,51 +1,66 @@
-"""A span model in torch: making, loading, saving and running one."""
+"""An encoder method's model in torch: making, loading, saving and running one."""
 
 import hashlib
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from absacli.core.errors import AbsaError, first_line
 from absacli.core.labels import Schema
+from absacli.core.tasks import TASKS, Task
 from absacli.models.encoder import framing_of, load_encoder
 from absacli.models.hub import fetch, quiet
 from absacli.models.layers import add_adapters, merge_adapters, use_onednn
+from absacli.models.network import Network
+from absacli.models.paper_networks import Classifier, HierGcn, VaRegressor
 from absacli.models.precision import pick_device
 from absacli.models.span_network import SpanNetwork
-from absacli.runtime.engine import Floats, Ints, Scan
+from absacli.runtime.engine import Floats, Ints
 from absacli.runtime.folder import ENCODER, SCALES, TOKENIZER, WEIGHTS, Card, read_card, write_card
 from absacli.runtime.windows import Windower
 
+NETWORKS: dict[str, type[Network]] = {
+    "span": SpanNetwork,
+    "classifier": Classifier,
+    "hier-gcn": HierGcn,
+    "va": VaRegressor,
+}
+
 
 @dataclass
-class SpanModel:
+class EncoderModel:
     card: Card
-    network: SpanNetwork
+    network: Network
     windower: Windower
 
     @classmethod
-    def new(cls, backbone: str, task: str, device: torch.device) -> "SpanModel":
+    def new(
+        cls, method: str, task: Task, schema: Schema, backbone: str, device: torch.device
+    ) -> "EncoderModel":
         folder = fetch(backbone)
-        encoder, tokenizer = load_encoder(folder, device)
+        encoder, tokenizer, pooler = load_encoder(folder, device)
         revision = None if Path(backbone).is_dir() else folder.name  # the hub's cache names it by its commit
-        card = Card("span", task, backbone, Schema(), framing_of(encoder, tokenizer), revision=revision)
-        return cls(card, SpanNetwork(encoder, card.schema), Windower(tokenizer, card.framing))
+        framing = framing_of(encoder, tokenizer, with_term=method == "va")
+        card = Card(method, task.name, backbone, schema, framing, revision=revision)
+        network = _network(encoder, card)
+        if isinstance(pooler, nn.Linear) and hasattr(network.heads, "pooler"):
+            network.heads.pooler = pooler
+        return cls(card, network, Windower(tokenizer, framing))
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> "SpanModel":
+    def load(cls, folder: Path, device: torch.device) -> "EncoderModel":
         card = read_card(folder)
         if _digest(folder) != card.digest:
             raise AbsaError("the model's weights are damaged", "Copy the folder again.", str(folder))
         source = fetch(card.backbone, card.revision) if card.adapter_rank else folder / ENCODER
-        encoder, tokenizer = load_encoder(source, device, ours=not card.adapter_rank)
+        encoder, tokenizer, _ = load_encoder(source, device, ours=not card.adapter_rank)
         if card.adapter_rank:
             add_adapters(encoder, card.adapter_rank)
-        model = cls(card, SpanNetwork(encoder, card.schema), Windower(tokenizer, card.framing))
+        model = cls(card, _network(encoder, card), Windower(tokenizer, card.framing))
         try:
             stored = load_file(folder / WEIGHTS)
             model.network.load_state_dict({name: stored[name] for name in model._own_weights()}, strict=False)
@@ -54,13 +69,11 @@ class SpanModel:
             raise AbsaError(cause, "Copy the folder again.", str(folder)) from None
         return model
 
-    def grow(self, schema: Schema) -> None:
-        """Make room for new categories and domains. They come last, so the old rows keep their places."""
-        trained = self.network.heads.state_dict()
-        self.network = SpanNetwork(self.network.encoder, schema)
-        for name, weight in self.network.heads.state_dict().items():
-            weight[: len(trained[name])] = trained[name]
-        self.card = replace(self.card, schema=schema)
+    def grow(self, task: Task, schema: Schema) -> None:
+        """Make room for another task, and for new categories and domains."""
+        before, self.card = self.network, replace(self.card, task=task.name, schema=schema)
+        self.network = _network(before.encoder, self.card)
+        self.network.inherit(before)
 
     def merge(self) -> None:
         """Fold any adapter into the encoder, which then differs from the hub's."""
@@ -90,31 +103,28 @@ class SpanModel:
 class TorchEngine:
     threads = 1
 
-    def __init__(self, network: SpanNetwork, bf16: bool = False) -> None:
-        self.network, self.bf16, self.device = network, bf16, network.heads.domains.device
+    def __init__(self, network: Network, bf16: bool = False) -> None:
+        self.steps, self.bf16, self.device = network.steps(), bf16, network.device
         self.batch_tokens = 1024 if self.device.type == "cpu" else 16384
 
-    def scan(self, ids: Ints, domains: Ints) -> Scan:
-        return Scan(*self._run(self.network, ids, domains))
-
-    def label(self, firsts: Floats, lasts: Floats, widths: Ints) -> tuple[Floats, Floats]:
-        slots, polarities = self._run(self.network.heads.label, firsts, lasts, widths)
-        return slots, polarities
-
-    def _run(self, part: Callable[..., Sequence[Tensor]], *inputs: Floats | Ints) -> list[Floats]:
+    def run(self, step: str, *inputs: Floats | Ints) -> list[Floats]:
         with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-            outputs = part(*(torch.from_numpy(array).to(self.device) for array in inputs))
+            outputs = self.steps[step].call(*(torch.from_numpy(array).to(self.device) for array in inputs))
         return [output.float().cpu().numpy() for output in outputs]
 
 
 def open_engine(folder: Path, device_name: str) -> tuple[TorchEngine, Windower]:
     """What `runtime` calls, by name, to predict in fp32 or on a GPU."""
     device = pick_device(device_name)
-    model = SpanModel.load(folder, device)
+    model = EncoderModel.load(folder, device)
     model.merge()
     if device.type == "cpu":
         use_onednn(model.network.encoder)
     return TorchEngine(model.network.to(device).eval()), model.windower
+
+
+def _network(encoder: nn.Module, card: Card) -> Network:
+    return NETWORKS[card.method](encoder, card.schema, TASKS[card.task])
 
 
 def _digest(folder: Path) -> str:

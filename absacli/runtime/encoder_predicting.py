@@ -1,4 +1,4 @@
-"""Predicting with a span model, in int8 without torch or in fp32 with it."""
+"""Predicting with an encoder, in int8 without torch or in fp32 with it."""
 
 import importlib
 from collections.abc import Iterator
@@ -11,14 +11,23 @@ from absacli.runtime.compiled import ensure_compiled
 from absacli.runtime.engine import Engine
 from absacli.runtime.folder import TOKENIZER, Card
 from absacli.runtime.hardware import usable_cores
+from absacli.runtime.paper_readers import ClassifierReader, HierGcnReader, VaReader
 from absacli.runtime.questions import Asker
+from absacli.runtime.reader import Reader
 from absacli.runtime.span_reader import SpanReader
 from absacli.runtime.windows import Windower
+
+READERS: dict[str, type[Reader]] = {
+    "span": SpanReader,
+    "classifier": ClassifierReader,
+    "hier-gcn": HierGcnReader,
+    "va": VaReader,
+}
 
 
 def open_parts(folder: Path, card: Card, device: str, precision: str) -> tuple[Engine, Windower]:
     if precision == "fp32":
-        parts: tuple[Engine, Windower] = importlib.import_module("absacli.models.span").open_engine(
+        parts: tuple[Engine, Windower] = importlib.import_module("absacli.models.encoder_model").open_engine(
             folder, device
         )
         return parts
@@ -39,7 +48,7 @@ def predicted(
     stream: Iterator[list[Record]], card: Card, asker: Asker, engine: Engine, windower: Windower
 ) -> Iterator[Record]:
     """One chunk is tokenised and queued while the one before it runs, so that no core waits."""
-    reader = SpanReader(engine, card.schema, card.cutoffs)
+    reader = READERS[card.method](engine, card.schema, card.cutoffs)
 
     def start(chunk: list[Record], pool: Executor) -> Iterator[Record]:
         questions = [asker.ask(record, windower) for record in chunk]

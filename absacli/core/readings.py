@@ -1,0 +1,187 @@
+"""From an encoder's probabilities to opinions.
+
+A `Reading` holds what the network saw in one record, above some floor. `decode` applies thresholds to
+it, so thresholds can be fitted without running the network again.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from absacli.core.labels import NEUTRAL, POLARITIES
+from absacli.core.record import Opinion
+from absacli.core.tasks import DIMENSIONS, SPAN_KEYS, Task
+
+
+class Label(NamedTuple):
+    """A category, or none, with the polarity, or the valence and arousal, that goes with it."""
+
+    category: int | None
+    chance: float
+    polarity: int = 0
+    polarity_chance: float = 1.0
+    dimensions: tuple[float, ...] = ()
+
+
+class Term(NamedTuple):
+    start: int
+    end: int
+    chance: float
+    plain: Label
+    """The term's polarity, whatever its category."""
+    labels: list[Label]
+    """Its likeliest categories, best first."""
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    chance: float
+
+
+class Pair(NamedTuple):
+    """A term and an opinion term that belong together. None is implicit."""
+
+    term: Piece | None
+    opinion: Piece | None
+    chance: float
+    plain: Label
+    labels: list[Label]
+
+
+@dataclass(slots=True)
+class Reading:
+    terms: list[Term] = field(default_factory=list)
+    pairs: list[Pair] = field(default_factory=list)
+    implicit: list[Label] = field(default_factory=list)
+    """Opinions without a term."""
+    mentioned: list[Label] = field(default_factory=list)
+    """Categories that get an opinion, with or without a term."""
+    given: dict[int, Label] = field(default_factory=dict)
+    """The answer for each given term, by its place in the list."""
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """The least chance at which each kind of finding becomes an opinion."""
+
+    term: float = 0.4
+    extra_category: float = 0.5
+    implicit: float = 0.4
+    plain_implicit: float = 0.4
+    mentioned: float = 0.4
+    pair: float = 0.4
+    implicit_pair: float = 0.4
+
+
+Found = tuple[Mapping[str, Term | Piece | None], float, Label]
+"""An opinion's pieces of the text, their chance, and its label."""
+Placed = TypeVar("Placed", Term, Piece)
+
+
+def decode(
+    reading: Reading, text: str, task: Task, cutoffs: Cutoffs, categories: Sequence[str]
+) -> list[Opinion]:
+    """The opinions of a record: those with a term in the order of the text, then the others."""
+    opinions = []
+    for pieces, chance, label in (_pairs if task.paired else _findings)(reading, task, cutoffs):
+        opinion: Opinion = {}
+        for element, piece in pieces.items():
+            opinion[element] = piece and text[piece.start : piece.end]
+            opinion |= {SPAN_KEYS[element]: [piece.start, piece.end]} if piece else {}
+        if label.category is not None:
+            opinion["category"] = categories[label.category]
+        chance *= label.chance * (label.polarity_chance if "polarity" in task.elements else 1)
+        opinions.append(opinion | _sentiment(label, task) | {"confidence": chance})
+    return _once(opinions) if task.dimensional else opinions
+
+
+def decode_given(reading: Reading, asked: Sequence[Opinion], task: Task) -> list[Opinion]:
+    """One prediction for each given term, in order. A valence is no choice, so it has no confidence."""
+    neutral = tuple(NEUTRAL[name] for name in DIMENSIONS)
+    unread = Label(None, 0.0, POLARITIES.index("neutral"), 0.0, neutral)  # an empty text says nothing
+    labels = [reading.given.get(place, unread) for place in range(len(asked))]
+    return [
+        opinion
+        | _sentiment(label, task)
+        | ({} if task.dimensional else {"confidence": label.polarity_chance})
+        for opinion, label in zip(asked, labels, strict=True)
+    ]
+
+
+def log_odds(chance: float) -> float:
+    chance = min(max(chance, 1e-4), 1 - 1e-4)
+    return math.log(chance / (1 - chance))
+
+
+def calibrated(chance: float, slope: float, shift: float) -> float:
+    """The share of dev predictions that were right at this raw chance (Platt scaling)."""
+    return round(1 / (1 + math.exp(-slope * log_odds(chance) - shift)), 3)
+
+
+def apart(pieces: Iterable[Placed]) -> list[Placed]:
+    """Of pieces that overlap, only the likeliest."""
+    kept, taken = [], set[int]()
+    for piece in sorted(pieces, key=lambda piece: -piece.chance):
+        if taken.isdisjoint(letters := range(piece.start, piece.end)):
+            taken.update(letters)
+            kept.append(piece)
+    return sorted(kept, key=lambda piece: piece.start)
+
+
+def _once(opinions: list[Opinion]) -> list[Opinion]:
+    """Continuous F1 gives nothing for a tuple that is predicted twice, so only the likeliest stays."""
+    best: dict[tuple[str, ...], Opinion] = {}
+    for opinion in opinions:
+        key = tuple((opinion.get(element) or "").casefold() for element in ("term", "category", "opinion"))
+        if opinion["confidence"] > best.setdefault(key, opinion)["confidence"]:
+            best[key] = opinion
+    return list(best.values())
+
+
+def _sentiment(label: Label, task: Task) -> Opinion:
+    if task.dimensional:
+        return dict(zip(DIMENSIONS, label.dimensions, strict=True))
+    return {"polarity": POLARITIES[label.polarity]} if "polarity" in task.elements else {}
+
+
+def _findings(reading: Reading, task: Task, cutoffs: Cutoffs) -> Iterator[Found]:
+    if "term" not in task.elements:
+        yield from (({}, 1.0, label) for label in _termless(reading.mentioned, cutoffs.mentioned, task))
+        return
+    for term in apart(term for term in reading.terms if term.chance >= cutoffs.term):
+        yield from (({"term": term}, term.chance, label) for label in _labels(term, task, cutoffs))
+    cutoff = cutoffs.implicit if "category" in task.elements else cutoffs.plain_implicit
+    yield from (({"term": None}, 1.0, label) for label in _termless(reading.implicit, cutoff, task))
+
+
+def _pairs(reading: Reading, task: Task, cutoffs: Cutoffs) -> Iterator[Found]:
+    pairs = [p for p in reading.pairs if p.chance >= (cutoffs.pair if all(p[:2]) else cutoffs.implicit_pair)]
+    terms = set(apart(pair.term for pair in pairs if pair.term))
+    seen = set()
+    for pair in sorted(pairs, key=lambda p: (not p.term, p.term, not p.opinion, p.opinion, -p.chance)):
+        if pair.term and pair.term not in terms:
+            continue
+        for label in _labels(pair, task, cutoffs):
+            # Without any span, nothing tells two sentences' repeats apart.
+            if (key := (pair[:2], label.category, label.polarity)) not in seen:
+                seen.add(key)
+                yield {"term": pair.term, "opinion": pair.opinion}, pair.chance, label
+
+
+def _labels(found: Term | Pair, task: Task, cutoffs: Cutoffs) -> list[Label]:
+    if not ("category" in task.elements and found.labels):
+        return [found.plain]
+    # A sure term is worth reporting even when no category is sure.
+    return [found.labels[0], *(label for label in found.labels[1:] if label.chance >= cutoffs.extra_category)]
+
+
+def _termless(labels: Iterable[Label], cutoff: float, task: Task) -> Iterable[Label]:
+    """Each label once, since without a span nothing tells two sentences' repeats apart."""
+    with_category, with_polarity = "category" in task.elements, "polarity" in task.elements
+    best: dict[tuple[int | None, int], Label] = {}
+    for label in sorted(labels, key=lambda label: -label.chance):
+        if label.chance >= cutoff and (label.category is not None) == with_category:
+            best.setdefault((label.category, label.polarity if with_polarity else 0), label)
+    return best.values()

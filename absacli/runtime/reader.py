@@ -1,0 +1,110 @@
+"""Runs an encoder over batches of windows, and gathers each record's `Reading`."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+import numpy as np
+
+from absacli.core.labels import Schema
+from absacli.core.readings import Cutoffs, Label, Reading
+from absacli.core.spans import Span
+from absacli.core.tasks import DIMENSIONS
+from absacli.runtime.engine import Engine, Floats, Ints
+from absacli.runtime.windows import Window
+
+
+class Given(NamedTuple):
+    """A term whose sentiment is asked for. Without a span, the sentences answer for it."""
+
+    span: Span | None
+    slot: int
+    kind: int
+
+
+class Job(NamedTuple):
+    text: str
+    windows: list[Window]
+    domain: int
+    given: list[Given] | None = None
+    paired: bool = False
+
+
+Part = tuple[Job, Window]
+
+
+class Reader(ABC):
+    def __init__(self, engine: Engine, schema: Schema, floors: Cutoffs) -> None:
+        self.engine, self.floors = engine, floors
+        # A domain rules out the categories that were never seen in it.
+        self.ruled_out = np.full((len(schema.domains), 1 + len(schema.categories)), -np.inf, np.float32)
+        for row, categories in zip(self.ruled_out, schema.domains.values(), strict=True):
+            row[[0, *(1 + index for index in categories or range(len(schema.categories)))]] = 0
+
+    @abstractmethod
+    def read(self, ids: Ints, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
+        """Fill in the reading of each window of one batch."""
+
+    def start(self, jobs: Sequence[Job], pool: Executor | None = None) -> Iterator[Reading]:
+        """Queue the jobs' batches. The iterator waits for their readings, in the jobs' order."""
+        parts = [(job, window) for job in jobs for window in job.windows]
+        batches = _batches([len(window.ids) for _, window in parts], self.engine.batch_tokens)
+        results = (pool.map if pool else map)(self._batch, ([parts[at] for at in batch] for batch in batches))
+
+        def readings() -> Iterator[Reading]:
+            done: dict[int, Reading] = {}
+            for batch, result in zip(batches, results, strict=True):
+                done.update(zip(batch, result, strict=True))
+            in_order = map(done.pop, range(len(parts)))
+            yield from (_merged([next(in_order) for _ in job.windows]) for job in jobs)
+
+        return readings()
+
+    def _batch(self, parts: list[Part]) -> list[Reading]:
+        ids = np.array([window.ids for _, window in parts], np.int64)
+        readings = [Reading() for _ in parts]
+        self.read(ids, np.array([job.domain for job, _ in parts], np.int64), parts, readings)
+        return readings
+
+
+def label_of(slot: int, chance: float, sentiment: Floats) -> Label:
+    values: list[float] = sentiment.tolist()
+    category = slot - 1 if slot else None
+    if len(values) == len(DIMENSIONS):
+        return Label(category, chance, dimensions=tuple(round(min(max(v, 1.0), 9.0), 2) for v in values))
+    best = max(values)
+    return Label(category, chance, values.index(best), 1 / sum(math.exp(value - best) for value in values))
+
+
+def sigmoid(logit: float) -> float:
+    return 1 / (1 + math.exp(-max(float(logit), -50.0)))
+
+
+def _batches(lengths: Sequence[int], tokens: int) -> list[list[int]]:
+    """Only windows of equal length share a batch: no padding to pay for, and none to change a result."""
+    by_length = defaultdict(list)
+    for place, length in enumerate(lengths):
+        by_length[length].append(place)
+    batches = []
+    for length, places in sorted(by_length.items(), reverse=True):
+        count = -(-len(places) // max(1, tokens // length))
+        batches += [places[start::count] for start in range(count)]
+    return batches
+
+
+def _merged(parts: list[Reading]) -> Reading:
+    if len(parts) == 1:
+        return parts[0]
+    whole = Reading()
+    for part in parts:
+        whole.terms += part.terms
+        whole.pairs += part.pairs
+        whole.implicit += part.implicit
+        whole.mentioned += part.mentioned
+        for place, label in part.given.items():
+            if place not in whole.given or label.chance > whole.given[place].chance:
+                whole.given[place] = label
+    return whole

@@ -1,0 +1,186 @@
+"""The encoder methods, as the loop trains them: `span`, `classifier`, `hier-gcn` and `va`."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from absacli.core.labels import Schema
+from absacli.core.readings import Cutoffs
+from absacli.core.record import Record
+from absacli.core.tasks import TASKS, Task
+from absacli.data.groups import draw_one_each
+from absacli.data.variation import vary
+from absacli.models.encoder_model import EncoderModel, TorchEngine
+from absacli.models.int8_base import Int8Base
+from absacli.models.layers import LoraLinear, add_adapters, pool_dropout
+from absacli.models.network import Network
+from absacli.models.paper_networks import HierGcn, PaperNetwork
+from absacli.models.precision import has_bf16, trains_in_int8
+from absacli.models.span_loss import SpanLoss
+from absacli.models.span_network import SpanNetwork
+from absacli.models.targets import Example, examples_by_term, examples_of
+from absacli.runtime.encoder_predicting import READERS
+from absacli.runtime.folder import Card, read_card
+from absacli.runtime.questions import Asker
+from absacli.training import tuning
+from absacli.training.data import Data
+from absacli.training.loop import adamw
+from absacli.training.quantize import channel_scales
+from absacli.training.settings import RECIPES, Settings
+
+HEAD_RATE = 1e-3
+PAPERS_CUTOFF = 0.5
+CALIBRATION_WINDOWS = 200
+
+
+class EncoderMethod:
+    constant_rate = False
+
+    def __init__(self, settings: Settings, start: Path | None, data: Data, device: torch.device) -> None:
+        self.task, self.groups, self.dev = TASKS[str(settings.task)], data.groups, data.dev
+        self.model = model = _model(settings, start, data.labelled, device)
+        self.is_ours, self.bf16, network = settings.method == "span", has_bf16(device), model.network
+        rank = _choose_weights(model, settings.lora, fresh=start is None)
+        if isinstance(network, HierGcn):
+            network.count(self.examples(random.Random(0)))
+        if device.type == "cpu":
+            pool_dropout(network)
+        network.to(device)
+        if rank and trains_in_int8(device):
+            self._freeze_in_int8()
+        assert isinstance(network, SpanNetwork | PaperNetwork) and settings.batch_size
+        self._loss = (
+            SpanLoss(network, model.card.schema) if isinstance(network, SpanNetwork) else network.loss
+        )
+        # A small set needs more passes to get as many steps; a narrow encoder bears a higher rate.
+        epochs = min(max(10, math.ceil(200 * settings.batch_size / len(self.groups))), 30)
+        rate = RECIPES[model.card.method].learning_rate or min(4e-5 * 768 / network.hidden, 1e-3)
+        self.settings = replace(
+            settings,
+            backbone=model.card.backbone,
+            lora=rank,
+            epochs=settings.epochs or epochs,
+            learning_rate=settings.learning_rate or (6e-4 if rank else rate),
+        )
+
+    @property
+    def card(self) -> Card:
+        return self.model.card
+
+    @property
+    def network(self) -> Network:
+        return self.model.network
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        rate = self.settings.learning_rate
+        parts = (self.network.encoder, rate), (self.network.heads, HEAD_RATE if self.is_ours else rate)
+        return adamw(
+            [{"params": [w for w in part.parameters() if w.requires_grad], "lr": lr} for part, lr in parts]
+        )
+
+    def examples(self, rng: random.Random) -> list[Example]:
+        records = draw_one_each(self.groups, rng)
+        return self._examples(vary(records, rng) if self.is_ours else records)
+
+    def length(self, example: Example) -> int:
+        return len(example.ids)
+
+    def loss(self, batch: Sequence[Example]) -> Tensor:
+        return self._loss(batch)
+
+    def evaluate(self) -> float:
+        read_for = self._reads()
+        return tuning.dev_score(read_for(self.task), self._with_cutoffs(read_for, [self.task]), self.task)
+
+    def fitted(self, score: float) -> Card:
+        """The card with all that is fitted on dev, and the scores that the model then has."""
+        tasks, read_for = self.card.tasks, self._reads()
+        card = self._with_cutoffs(read_for, tasks)
+        scores: dict[str, dict[str, float]] = defaultdict(dict)
+        for task in tasks:
+            scores[task.measure][task.name] = round(tuning.dev_score(read_for(task), card, task), 4)
+        lines = {t.name: tuning.calibration(read_for(t), card, t) for t in tasks if t.measure == "f1"}
+        return replace(card, calibration=lines, dev={"records": len(self.dev), **scores})
+
+    def save(self, folder: Path, card: Card) -> None:
+        self.model.card = card
+        if not card.adapter_rank:
+            self.model.merge()
+        self.model.save(folder, self._channel_scales(CALIBRATION_WINDOWS))
+
+    def _with_cutoffs(self, read_for: Callable[[Task], tuning.Read], tasks: Sequence[Task]) -> Card:
+        if self.is_ours:
+            return tuning.with_cutoffs(read_for, self.card, tasks)
+        return replace(self.card, cutoffs=Cutoffs(mentioned=PAPERS_CUTOFF))
+
+    def _channel_scales(self, windows: int) -> dict[str, Tensor]:
+        rng = random.Random(0)
+        sample = draw_one_each(rng.sample(self.groups, min(len(self.groups), windows)), rng)
+        return channel_scales(self.network.eval(), self._examples(sample)[:windows])
+
+    def _freeze_in_int8(self) -> None:
+        scales = self._channel_scales(CALIBRATION_WINDOWS // 4)
+        for name, layer in self.network.named_modules():
+            if isinstance(layer, LoraLinear) and name in scales:
+                layer.stand_in = Int8Base(layer.base.weight.data, layer.base.bias, scales[name])
+
+    def _examples(self, records: Sequence[Record]) -> list[Example]:
+        schema, windower = self.model.card.schema, self.model.windower
+        make = examples_by_term if self.card.method == "va" else examples_of
+        return [example for record in records for example in make(record, self.task, schema, windower)]
+
+    def _reads(self) -> Callable[[Task], tuning.Read]:
+        """The dev readings for a task. Tasks that ask the network the same share them."""
+        reads: dict[tuple[bool, bool], tuning.Read] = {}
+
+        def read_for(task: Task) -> tuning.Read:
+            if (kind := (task.given_terms, task.paired)) not in reads:
+                reads[kind] = self._read(self.dev, task)
+            return reads[kind]
+
+        return read_for
+
+    def _read(self, records: Sequence[Record], task: Task) -> tuning.Read:
+        card = self.model.card
+        asker = Asker(card, task.name)
+        if task.given_terms:
+            records = [record for record in records if all(map(task.held_by, record["labels"]))]
+        questions = [asker.ask(record, self.model.windower) for record in records]
+        reader = READERS[card.method](TorchEngine(self.network, self.bf16), card.schema, tuning.FLOORS)
+        readings = reader.start([question.job for question in questions])
+        return list(zip(questions, readings, strict=True))
+
+
+def _model(
+    settings: Settings, start: Path | None, records: list[Record], device: torch.device
+) -> EncoderModel:
+    method, task = str(settings.method), TASKS[str(settings.task)]
+    schema = (read_card(start).schema if start else Schema()).grown(records, "category" in task.elements)
+    if not start:
+        return EncoderModel.new(method, task, schema, settings.backbone or RECIPES[method].backbone, device)
+    model = EncoderModel.load(start, device)
+    model.grow(task, schema)
+    return model
+
+
+def _choose_weights(model: EncoderModel, lora: int | None, fresh: bool) -> int:
+    """Set which of the encoder's weights are trained, and return the adapter's rank."""
+    rank = model.card.adapter_rank if lora is None else lora
+    if rank and rank == model.card.adapter_rank:
+        return rank
+    model.merge()
+    encoder = model.network.encoder
+    if not rank:
+        # Frozen embeddings save most of the optimizer's work, and keep unseen languages' words in line.
+        encoder.requires_grad_(True).get_input_embeddings().requires_grad_(False)
+        return 0
+    add_adapters(encoder, rank)
+    if fresh and model.card.revision:  # only a hub encoder can be fetched again; any other is stored whole
+        model.card = replace(model.card, adapter_rank=rank)
+    return rank
