@@ -26,7 +26,7 @@ def tested(row, model, test, task, *protocol):
 def scored(row, predicted, task, *protocol):
     score = json.loads(absacli("score", "--task", task, *protocol, input=predicted))
     measure, scale = ("rmse", 1) if "rmse" in score else ("f1", 100)
-    interval = [round(scale * bound, 2) for bound in score["interval"]]
+    interval = [round(scale * bound, 2) for bound in score["ci"]]
     report(row, task=task, **{measure: scale * score[measure]}, interval=interval)
 
 
