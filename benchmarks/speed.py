@@ -8,7 +8,7 @@ from common import ABSACLI, BASELINES, absacli, compare, main, report
 from huggingface_hub import snapshot_download
 
 SENTENCES = 10_000
-EPOCHS = 2
+EPOCHS = 1
 RECORDS = 500_000
 PIPELINE = (sys.executable, BASELINES / "pipeline.py")
 
