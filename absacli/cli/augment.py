@@ -8,7 +8,7 @@ from absacli.cli.streams import Record
 
 augment = typer.Typer(no_args_is_help=True, help="Make more training records.")
 
-Pairs = Iterable[tuple[Record, Record]]
+type Pairs = Iterable[tuple[Record, Record]]
 
 
 def _command(make: Callable[[Pairs], Iterator[Record]]) -> Callable[..., None]:

@@ -98,7 +98,7 @@ def _predictor(
     running: dict[str, Any],
     prompting: dict[str, Any],
     server: dict[str, Any],
-) -> "BasePredictor":
+) -> BasePredictor:
     from pathlib import Path
 
     from absacli.runtime.folder import CARD

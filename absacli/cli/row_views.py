@@ -12,7 +12,7 @@ from rich.text import Text
 from absacli.cli.views import COLOURS, cell
 from absacli.core.labels import POLARITIES
 
-Row = Mapping[str, Any]
+type Row = Mapping[str, Any]
 
 _SCORE_COLUMNS = (
     *("precision", "recall", "f1", "rmse", "pearson_valence", "pearson_arousal", "ci", "tp", "fp", "fn"),

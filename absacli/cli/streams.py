@@ -11,7 +11,7 @@ import typer
 from absacli.cli.terminal import abandon_stdout, say
 from absacli.core.errors import DataError, UsageError
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 Files = Annotated[
     list[str] | None,

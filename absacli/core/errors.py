@@ -28,7 +28,7 @@ class UsageError(AbsaError):
     exit_status = 2
 
 
-Rejects = Callable[[DataError, object], None]
+type Rejects = Callable[[DataError, object], None]
 """Takes a line or record that is set aside, after the reason."""
 
 

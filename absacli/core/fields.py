@@ -9,7 +9,7 @@ from typing import Any
 
 from absacli.core.errors import UsageError, shown
 
-Group = str | float | None
+type Group = str | float | None
 """The value that the records of a group share; None for those that have none."""
 
 

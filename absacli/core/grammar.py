@@ -26,8 +26,8 @@ MAX_UNITS_IF_CUT = 4
 
 _SCALE = [hundredths / 100 for hundredths in range(100, 901)]
 
-Value = str | float | None
-Trie = dict[int, Any]
+type Value = str | float | None
+type Trie = dict[int, Any]
 _VALUE = -1
 """The key under which a trie's node has its value, if something ends there."""
 
@@ -53,7 +53,7 @@ class State(Protocol):
     def allowed(self) -> Collection[int] | None:
         """None allows any token, and none at all means that the answer is complete."""
 
-    def after(self, token: int) -> "State": ...
+    def after(self, token: int) -> State: ...
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Free:
     stops: Sequence[int]
     allowed: Collection[int] | None = None
 
-    def after(self, token: int) -> "Free":
+    def after(self, token: int) -> Free:
         return Free(self.stops, ()) if token in self.stops else self
 
 
@@ -74,7 +74,7 @@ class _Step:
     element: str | None = None
     closes: bool = False
     """It is an opinion's last."""
-    next: list["_Step"] = field(default_factory=list)
+    next: list[_Step] = field(default_factory=list)
 
 
 class _Walk(NamedTuple):
@@ -107,7 +107,7 @@ class Constrained:
     def allowed(self) -> Collection[int]:
         return set[int]().union(*(walk.node for walk in self._open)) - {_VALUE}
 
-    def after(self, token: int) -> "Constrained":
+    def after(self, token: int) -> Constrained:
         moved = (_Walk(w.step, w.node[token], w.opinion, w.finished) for w in self._open if token in w.node)
         return Constrained(moved, self._tries)
 

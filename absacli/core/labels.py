@@ -81,7 +81,7 @@ class Schema:
         category = opinion.get("category")
         return self.category_index.get(category_key(category)) if category else None
 
-    def grown(self, records: Iterable[Mapping[str, Any]], with_categories: bool) -> "Schema":
+    def grown(self, records: Iterable[Mapping[str, Any]], with_categories: bool) -> Schema:
         """This schema with the domains and categories of `records`, spelt as most of them spell it."""
         spellings: Counter[str] = Counter()
         seen: dict[str, set[str]] = {domain: set() for domain in self.domains}

@@ -99,7 +99,8 @@ def _masked(text: str, inch_marks: bool = True) -> str:
 
 
 def _from_markers(text: str, masked: str) -> Iterator[Opinion]:
-    opinion, seen = Opinion(), set[str]()
+    opinion: Opinion = {}
+    seen: set[str] = set()
     markers = list(_MARKER.finditer(masked))
     for marker, end in zip(markers, [*(each.start() for each in markers[1:]), len(text)], strict=True):
         element = ELEMENT_OF.get(marker[1].upper())
@@ -126,7 +127,8 @@ def _from_paraphrase(text: str, masked: str, elements: Collection[str]) -> Itera
 def _fitted(clause: str, masked: str, frame: Frame) -> Opinion | None:
     if not (masked.startswith(f"{frame.first} ") and masked.endswith(frame.last)):
         return None
-    opinion, start = Opinion(), len(frame.first)
+    opinion: Opinion = {}
+    start = len(frame.first)
     for slot, joint in zip(frame.slots, (*frame.joints, None), strict=True):
         end = masked.find(f"{joint} ", start + 1) if joint else len(masked) - len(frame.last)
         if end < 0 or not (value := _read(slot, clause[start:end])):
@@ -180,5 +182,5 @@ def _json_values(item: dict[str, object]) -> Iterator[tuple[str, str | float | N
 def _decoded(written: str) -> object:
     try:
         return msgspec.json.decode(written)
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
+    except msgspec.DecodeError, RecursionError, UnicodeError:
         return None

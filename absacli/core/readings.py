@@ -7,7 +7,7 @@ it, so thresholds can be fitted without running the network again.
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from absacli.core.labels import NEUTRAL, POLARITIES
 from absacli.core.record import Opinion
@@ -75,9 +75,8 @@ class Cutoffs:
     implicit_pair: float = 0.4
 
 
-Found = tuple[Mapping[str, Term | Piece | None], float, Label]
+type Found = tuple[Mapping[str, Term | Piece | None], float, Label]
 """An opinion's pieces of the text, their chance, and its label."""
-Placed = TypeVar("Placed", Term, Piece)
 
 
 def decode(
@@ -120,7 +119,7 @@ def calibrated(chance: float, slope: float, shift: float) -> float:
     return round(1 / (1 + math.exp(-slope * log_odds(chance) - shift)), 3)
 
 
-def apart(pieces: Iterable[Placed]) -> list[Placed]:
+def apart[Placed: (Term, Piece)](pieces: Iterable[Placed]) -> list[Placed]:
     """Of pieces that overlap, only the likeliest."""
     kept, taken = [], set[int]()
     for piece in sorted(pieces, key=lambda piece: -piece.chance):

@@ -9,9 +9,9 @@ from absacli.core.labels import POLARITIES, polarity_name
 from absacli.core.spans import from_offsets
 from absacli.core.tasks import ELEMENTS, SPAN_KEYS, Task
 
-Record = dict[str, Any]
-Opinion = dict[str, Any]
-Check = Callable[[Record], None]
+type Record = dict[str, Any]
+type Opinion = dict[str, Any]
+type Check = Callable[[Record], None]
 """Raises `DataError` for a record that a command can't use."""
 
 OPINION_LISTS = ("labels", "predictions")

@@ -27,7 +27,7 @@ class Reply(NamedTuple):
     """The likeliest allowed tokens, with their log probabilities."""
 
 
-Model = Callable[[Sequence[Ask], int], Sequence[Reply]]
+type Model = Callable[[Sequence[Ask], int], Sequence[Reply]]
 """Also takes how many tokens each reply should have. A row that is not asked about is finished."""
 
 

@@ -15,7 +15,7 @@ from absacli.core.record import Opinion
 from absacli.core.spans import UNSPACED, Span, inside_word, occurrences
 from absacli.core.tasks import DIMENSIONS, SPAN_KEYS
 
-Repair = dict[str, Any]
+type Repair = dict[str, Any]
 
 MAX_EDITED = 100
 """A longer term is not searched for with edits."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from absacli.core.tasks import ELEMENTS, SPAN_KEYS
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 # Thai, Lao, Myanmar, Khmer, CJK punctuation, kana, Han and full-width forms: no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff00-\uffef"

@@ -12,7 +12,7 @@ from absacli.core.tasks import SPAN_KEYS
 MAX_ENDING = 3
 """How many letters an inflection may add to a term."""
 
-Pair = tuple[Record, Record]
+type Pair = tuple[Record, Record]
 """A record and its translation, whose opinions correspond one to one."""
 
 

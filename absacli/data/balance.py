@@ -9,7 +9,7 @@ from absacli.core.errors import DataError, UsageError, shown, unknown
 from absacli.core.record import Check, Record, as_records
 from absacli.data import mix, overlap, sampling
 
-Records = Iterable[Mapping[str, Any]]
+type Records = Iterable[Mapping[str, Any]]
 
 
 def balance(

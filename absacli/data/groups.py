@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from absacli.core.errors import UsageError, shown
 from absacli.core.record import Record
 
-Group = list[Record]
+type Group = list[Record]
 
 
 def group_by(records: Sequence[Record], fields: Sequence[str]) -> list[Group]:

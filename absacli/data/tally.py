@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from absacli.core.labels import category_key
 from absacli.core.record import Record
 
-Line = tuple[str, str]
+type Line = tuple[str, str]
 """A line of the table: its section, and its name."""
 
 RECORDS, OPINIONS = ("", "records"), ("", "opinions")

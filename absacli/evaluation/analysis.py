@@ -31,7 +31,7 @@ def errors(
     gold: Iterable[Mapping[str, Any]] | None = None,
     by: str | None = None,
     **protocol: bool,
-) -> "Analysis":
+) -> Analysis:
     """Iterate over the result for each error, or call its `summary()`."""
     gold_source = None if gold is None else partial(as_records, gold)
     return Analysis(partial(as_records, records), task, Protocol(**protocol), by, gold_source)

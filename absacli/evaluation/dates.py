@@ -103,7 +103,7 @@ def _day(text: str, order: str) -> date | None:
             return _counted(float(text.replace(",", ".")))
         # One time of day for all, so that the cache serves.
         return _in_words(_TIME.sub("00:00", text)) if len(text) <= _LONGEST else None
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         return None
 
 

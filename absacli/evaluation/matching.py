@@ -13,7 +13,7 @@ from absacli.core.tasks import Task
 
 COLUMNS = {"term": 1, "category": 2, "polarity": 3, "opinion": 4}
 
-Row = tuple[Any, ...]
+type Row = tuple[Any, ...]
 """The place of an opinion's record, then its elements in the form in which they are compared."""
 
 
@@ -58,7 +58,9 @@ def sides(records: Sequence[Record], tasks: Iterable[Task], protocol: Protocol) 
     for task in tasks:
         predicted, gold = (map(item_of(task), side) for side in (guesses, truths))
         if task.given_terms:  # the two sides are aligned
-            predicted, gold = (map(_numbered, side, range(len(labels))) for side in (predicted, gold))
+            predicted, gold = (
+                map(_numbered, side, range(len(labels)), strict=True) for side in (predicted, gold)
+            )
         elif task.dimensional or protocol.multiset:
             predicted, gold = _copies(predicted, void_repeats=task.dimensional), _copies(gold)
         yield Sides(dict(zip(predicted, predictions, strict=True)), dict(zip(gold, labels, strict=True)))
@@ -81,7 +83,7 @@ def rows(records: Sequence[Record], side: str, protocol: Protocol) -> list[Row]:
     ]
 
 
-def item_of(task: Task) -> "itemgetter[Any]":
+def item_of(task: Task) -> itemgetter[Any]:
     """Picks from a row what must be equal for a match."""
     return itemgetter(0, *(COLUMNS[element] for element in matched_elements(task)))
 
@@ -94,7 +96,7 @@ def _numbered(item: Row, number: int) -> Row:
     return (*item, number)
 
 
-def _copies(items: Iterable[Row], void_repeats: bool = False) -> "map[Row]":
+def _copies(items: Iterable[Row], void_repeats: bool = False) -> map[Row]:
     """Each copy of an item gets its own number. A negative one matches nothing."""
     items, seen = list(items), Counter[Row]()
     total = Counter(items)

@@ -20,10 +20,10 @@ from absacli.evaluation.matching import Protocol, Sides, sides
 RESAMPLES = 1000
 _FARTHEST = math.sqrt(128)  # from (1, 1) to (9, 9)
 
-Stats = tuple[float, ...]
+type Stats = tuple[float, ...]
 """Matches, predictions and gold opinions. With valence and arousal, the sums of `_measured` follow."""
-Histogram = Counter[Stats]
-Sums = NDArray[np.float64]
+type Histogram = Counter[Stats]
+type Sums = NDArray[np.float64]
 
 
 def distance(predicted: Opinion, gold: Opinion) -> float:

@@ -99,7 +99,7 @@ def _confusions(axes: Axes, met: Counter[tuple[str | None, str | None]], element
 
 
 def _write_cells(axes: Axes, table: Sums, shades: Sums) -> None:
-    for row, column in np.argwhere(table):
+    for row, column in np.argwhere(table).tolist():
         colour = "white" if shades[row, column] > 0.55 else "black"
         axes.text(column, row, f"{table[row, column]:,.0f}", ha="center", va="center", color=colour, size=8)
 

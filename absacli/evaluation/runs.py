@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import islice, repeat
+from itertools import batched, repeat
 from operator import itemgetter
 
 import numpy as np
@@ -16,7 +16,7 @@ from absacli.evaluation.task_choice import TaskChoice
 
 ALL = ()
 """The group of every record."""
-Key = Group | tuple[()]
+type Key = Group | tuple[()]
 _CHUNK = 500
 
 
@@ -39,13 +39,12 @@ class Run:
         """Equal for runs over the same texts, in any order."""
 
     def add(self, records: Iterable[Record]) -> None:
-        stream = iter(records)
-        while chunk := list(islice(stream, _CHUNK)):
+        for chunk in batched(records, _CHUNK, strict=False):
             labelled = [record for record in chunk if "labels" in record]
             self.unlabelled += len(chunk) - len(labelled)
             self._add_chunk(labelled)
 
-    def absorb(self, other: "Run") -> None:
+    def absorb(self, other: Run) -> None:
         """Take in another part of the same run."""
         for task, groups in other._histograms.items():
             self._each[task] += other._each[task]

@@ -21,8 +21,8 @@ from absacli.evaluation.task_choice import NOTHING, TaskChoice
 
 log = logging.getLogger(__name__)
 
-Records = Iterable[Mapping[str, Any]]
-Row = dict[str, Any]
+type Records = Iterable[Mapping[str, Any]]
+type Row = dict[str, Any]
 
 
 def score(records: Records, task: str | None = None, *, gold: Records | None = None, **protocol: bool) -> Row:

@@ -24,7 +24,7 @@ MAX_GROUPS = 2000
 SPARE_QUOTES = 10
 """Reviews held for each quote, since many say the same words."""
 
-Subject = tuple[str, str]
+type Subject = tuple[str, str]
 """A kind and a key, such as ("term", "pizza")."""
 _TOTAL: Subject = ("total", "")
 

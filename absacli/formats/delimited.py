@@ -18,7 +18,7 @@ SEPARATORS = ",;\t|"
 # Any apostrophes count too, so that a text that starts with '= also comes back as it was.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
-Lines = Iterator[tuple[int, str]]
+type Lines = Iterator[tuple[int, str]]
 
 
 def read(source: Source) -> Iterator[tuple[int, Record]]:

@@ -94,7 +94,7 @@ def _opinion(item: Any) -> Opinion:
     try:
         valence, arousal = map(float, item["VA"].split("#"))
         opinion = {key: explicit(item[title]) for key, title in NAMES.items() if title in item}
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         raise DataError(
             f"{shown(item)} is not a DimABSA tuple", 'Write it as {"Aspect": "tea", "VA": "7.12#6.50"}.'
         ) from None

@@ -57,7 +57,7 @@ def objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
         try:
             try:
                 value = _decode(line)
-            except (msgspec.DecodeError, RecursionError):
+            except msgspec.DecodeError, RecursionError:
                 if _NO_RECORD.fullmatch(line := line.lstrip("\ufeff")):
                     continue
                 value = _parse_leniently(line)

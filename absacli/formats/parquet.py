@@ -1,7 +1,7 @@
 """Parquet tables."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import batched
 from typing import Any, BinaryIO
 
 import msgspec
@@ -56,7 +56,7 @@ def write(records: Iterable[Record], out: BinaryIO) -> None:
     again = spooled(noting())
     schema = pyarrow.schema(zip(header, map(_column_type, kinds), strict=True))
     with pyarrow.parquet.ParquetWriter(out, schema) as writer:
-        while batch := list(islice(again, _BATCH)):
+        for batch in batched(again, _BATCH, strict=False):
             columns = [
                 [None if cell is None else cast(cell) for cell in cells]
                 for cells, cast in zip(zip(*batch, strict=True), map(_cast, schema.types), strict=True)

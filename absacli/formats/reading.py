@@ -11,7 +11,7 @@ from absacli.formats.detect import detect
 from absacli.formats.registry import get_format
 from absacli.formats.source import BLOCK, ReadOptions, Source
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def read(

@@ -3,11 +3,9 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
-
-Item = TypeVar("Item")
 
 
 def spooled(items: Iterable[Any]) -> Iterator[Any]:
@@ -23,7 +21,9 @@ def spooled(items: Iterable[Any]) -> Iterator[Any]:
     return again()
 
 
-def look_ahead(items: Iterable[Item], wanted: Callable[[Item], object]) -> tuple[Item | None, Iterator[Item]]:
+def look_ahead[Item](
+    items: Iterable[Item], wanted: Callable[[Item], object]
+) -> tuple[Item | None, Iterator[Item]]:
     """The first item that is `wanted`, if any, and all the items from the start."""
     rest, found = iter(items), []
 

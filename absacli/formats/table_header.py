@@ -18,7 +18,7 @@ from absacli.formats.source import Source
 
 log = logging.getLogger(__name__)
 
-Row = tuple[int, list[Any]]
+type Row = tuple[int, list[Any]]
 """A line number and its cells."""
 
 HEADER_WITHIN = 50

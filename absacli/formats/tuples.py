@@ -89,6 +89,6 @@ def _literal(written: str) -> object:
         with warnings.catch_warnings(action="ignore"):  # a backslash that escapes nothing
             value = ast.literal_eval(written)
         str(value).encode()
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
         return None
     return value

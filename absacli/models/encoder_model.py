@@ -40,7 +40,7 @@ class EncoderModel:
     @classmethod
     def new(
         cls, method: str, task: Task, schema: Schema, backbone: str, device: torch.device
-    ) -> "EncoderModel":
+    ) -> EncoderModel:
         folder = fetch(backbone)
         encoder, tokenizer, pooler = load_encoder(folder, device)
         revision = None if Path(backbone).is_dir() else folder.name  # the hub's cache names it by its commit
@@ -52,7 +52,7 @@ class EncoderModel:
         return cls(card, network, Windower(tokenizer, framing))
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> "EncoderModel":
+    def load(cls, folder: Path, device: torch.device) -> EncoderModel:
         card = read_card(folder)
         if _digest(folder) != card.digest:
             raise AbsaError("the model's weights are damaged", "Copy the folder again.", str(folder))

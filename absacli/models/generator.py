@@ -31,7 +31,7 @@ class Example(NamedTuple):
     target: list[int]
 
 
-Search = Callable[[Sequence[Input], Sequence[State], int, int], list[Written]]
+type Search = Callable[[Sequence[Input], Sequence[State], int, int], list[Written]]
 """Also takes the number of beams, and the most tokens of an answer."""
 
 
@@ -70,7 +70,7 @@ class LocalWriter:
         self.grammar = Grammar(generator.vocabulary, decoding.constraint)
         self.search = search or generator.tuned_search() or generator.plain_search
 
-    def for_card(self, card: Card) -> "LocalWriter":
+    def for_card(self, card: Card) -> LocalWriter:
         """The same network, asked something else."""
         generator = copy.copy(self.generator)
         generator.card = card

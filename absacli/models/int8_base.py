@@ -45,7 +45,7 @@ class Int8Base:
         self.forward, self.backward = _Product(weight * channels), _Product(weight.T)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        outputs: Tensor = _Through.apply(rows, self)  # type: ignore[no-untyped-call]
+        outputs: Tensor = _Through.apply(rows, self)
         return outputs
 
 

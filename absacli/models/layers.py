@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-Layer = TypeVar("Layer", bound=nn.Module)
 LORA_ALPHA = 32
 
 
-def replace_layers(model: nn.Module, kind: type[Layer], make: Callable[[str, Layer], nn.Module]) -> None:
+def replace_layers[Layer: nn.Module](
+    model: nn.Module, kind: type[Layer], make: Callable[[str, Layer], nn.Module]
+) -> None:
     for name, layer in list(model.named_modules()):
         if type(layer) is kind:
             model.set_submodule(name, make(name, layer))

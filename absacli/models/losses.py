@@ -10,7 +10,7 @@ from torch.nn import functional
 from absacli.models.targets import Example, Sentiment
 from absacli.runtime.engine import Floats
 
-Sentiments = Mapping[tuple[int, ...], Collection[Sentiment]]
+type Sentiments = Mapping[tuple[int, ...], Collection[Sentiment]]
 """The right answers at each place of an output."""
 
 

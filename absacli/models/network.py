@@ -47,7 +47,7 @@ class Network(nn.Module, ABC):
     def rehearse(self, ids: Tensor, domains: Tensor) -> None:
         """Run each layer on what these windows would bring it."""
 
-    def inherit(self, before: "Network") -> None:
+    def inherit(self, before: Network) -> None:
         """Take over trained heads. New categories and domains come last, so old rows keep their places."""
         trained = before.heads.state_dict()
         stale = set(self.SENTIMENT_LAYERS if self.sentiments != before.sentiments else ())

@@ -11,7 +11,7 @@ def pick_device(name: str) -> torch.device:
     try:
         device = torch.device(name)
         torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError):  # torch raises each, by device type and build
+    except RuntimeError, AssertionError, ImportError:  # torch raises each, by device type and build
         raise UsageError(
             f"torch has no device {shown(name)} here", "Use auto, cpu, cuda or cuda:N."
         ) from None

@@ -45,7 +45,7 @@ class Seq2Seq(Generator):
         """For each list of targets, the entropy of the output, summed over all of their positions."""
         encoded, sums = self._encoded(inputs), []
         for each in targets:
-            scores = self._forced(encoded, list(map(Example, inputs, each)))[0].log_softmax(-1)
+            scores = self._forced(encoded, list(map(Example, inputs, each, strict=True)))[0].log_softmax(-1)
             sums.append(-float(torch.dot(scores.exp().flatten(), scores.flatten())))
         return sums
 

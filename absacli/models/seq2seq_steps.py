@@ -15,7 +15,7 @@ from absacli.core.search import Ask, Reply
 from absacli.models.beam_tree import Layout, lay_out, replies
 
 TUNED = ("t5", "mt5", "mbart")
-Part = Callable[[Tensor], Tensor]
+type Part = Callable[[Tensor], Tensor]
 
 
 class _Attention(NamedTuple):

@@ -11,11 +11,11 @@ from absacli.core.tasks import DIMENSIONS, SPAN_KEYS, Task
 from absacli.runtime.engine import IMPLICIT, MENTIONED
 from absacli.runtime.windows import Window, Windower
 
-Sentiment = int | tuple[float, ...]
+type Sentiment = int | tuple[float, ...]
 """A polarity's index, or a valence and an arousal."""
-Answer = tuple[int, Sentiment | None]
+type Answer = tuple[int, Sentiment | None]
 """A slot (0, or 1 + a category's index) and its sentiment, if that is annotated."""
-Sides = tuple[Span | None, Span | None]
+type Sides = tuple[Span | None, Span | None]
 """A term's place and its opinion term's. None is implicit."""
 
 

@@ -26,7 +26,7 @@ _OWN_CODES = {
     **{"nor": "nob", "sqi": "als", "swa": "swh", "uzb": "uzn", "zho": "cmn"},
 }
 
-Job = tuple[str, Language]
+type Job = tuple[str, Language]
 """A text, and its language."""
 
 

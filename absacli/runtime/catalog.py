@@ -63,7 +63,7 @@ def download(
     log.info("downloading %s; this is done once", repo)
     try:
         return Path(snapshot_download(repo, revision=revision, allow_patterns=patterns))
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):
+    except errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError:
         raise UsageError(
             f"there is no folder {shown(repo, 200)}, and the Hugging Face hub has no such model",
             "Check the name; a private model needs HF_TOKEN.",

@@ -16,7 +16,7 @@ class Decoding:
     max_tokens: int = 512
 
     @classmethod
-    def of(cls, constraint: str | None, beams: int | None, max_tokens: int | None) -> "Decoding":
+    def of(cls, constraint: str | None, beams: int | None, max_tokens: int | None) -> Decoding:
         """From a user's options, each of which may be left out."""
         if constraint not in (None, *CONSTRAINTS):
             raise unknown("decoding", str(constraint), CONSTRAINTS)

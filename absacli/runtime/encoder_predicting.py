@@ -1,6 +1,7 @@
 """Predicting with an encoder, in int8 without torch or in fp32 with it."""
 
 import importlib
+import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
@@ -10,7 +11,6 @@ from absacli.core.record import Record, with_predictions
 from absacli.runtime.compiled import ensure_compiled
 from absacli.runtime.engine import Engine
 from absacli.runtime.folder import TOKENIZER, Card
-from absacli.runtime.hardware import usable_cores
 from absacli.runtime.paper_readers import ClassifierReader, HierGcnReader, VaReader
 from absacli.runtime.questions import Asker
 from absacli.runtime.reader import Reader
@@ -36,7 +36,7 @@ def open_parts(folder: Path, card: Card, device: str, precision: str) -> tuple[E
 
     try:
         with ThreadPoolExecutor(1) as helper:
-            engine = helper.submit(OnnxEngine, compiled, usable_cores())
+            engine = helper.submit(OnnxEngine, compiled, os.process_cpu_count() or 1)
             windower = Windower.from_file(compiled / TOKENIZER, card.framing)
             return engine.result(), windower
     except Exception as error:  # neither library has an error class of its own to catch

@@ -38,7 +38,7 @@ class EndpointTranslator:
     def propose(self, records: Sequence[Record], attempt: int) -> list[Proposal | None]:
         terms = [list(terms_of(record)) for record in records]
         requests = (self._request(r["text"], each, attempt) for r, each in zip(records, terms, strict=True))
-        return list(map(_proposal, self.endpoint.complete(requests), terms))
+        return list(map(_proposal, self.endpoint.complete(requests), terms, strict=True))
 
     def _request(self, text: str, terms: list[str], attempt: int) -> Request:
         data = json.dumps({"text": text, "terms": terms}, ensure_ascii=False)
@@ -52,7 +52,7 @@ def _proposal(reply: Reply, terms: list[str]) -> Proposal | None:
     written = reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
     try:
         answer = msgspec.json.decode(written, type=_Answer)
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
+    except msgspec.DecodeError, RecursionError, UnicodeError:
         return None
     if reply.cut_off or len(answer.terms) != len(terms):
         return None

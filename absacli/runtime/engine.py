@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Ints = NDArray[np.int64]
+type Floats = NDArray[np.float32]
+type Ints = NDArray[np.int64]
 
 
 class Scan(NamedTuple):

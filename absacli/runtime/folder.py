@@ -130,7 +130,7 @@ def read_log(folder: Path) -> list[dict[str, float | None]]:
     """Each epoch's figures."""
     try:
         return msgspec.json.Decoder(dict[str, float | None]).decode_lines((folder / LOG).read_bytes())
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         raise UsageError(f"the model has no readable {LOG}", "Leave out --plot.", str(folder)) from None
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched
 from typing import Protocol
 
 from absacli.core.answers import Answer, Job, answered, distinct, voted, worst_status
@@ -44,8 +44,7 @@ def views_of(card: Card, record: Record, domain: str, given: Opinion | None = No
 
 
 def generated(records: Iterable[Record], card: Card, asker: Asker, writer: Writer) -> Iterator[Record]:
-    stream = iter(records)
-    while chunk := list(islice(stream, RECORDS_AT_ONCE)):
+    for chunk in batched(records, RECORDS_AT_ONCE, strict=False):
         plans = [_parts(record, card, asker) for record in chunk]
         answers = iter(writer.write([job for parts in plans for part in parts for job in part.views]))
         for record, parts in zip(chunk, plans, strict=True):

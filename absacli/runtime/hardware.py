@@ -2,13 +2,8 @@
 
 import ctypes
 import importlib.util
-import os
 import sys
 from pathlib import Path
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def has_gpu() -> bool:

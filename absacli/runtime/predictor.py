@@ -33,7 +33,7 @@ class BasePredictor(ABC):
     def card_for(self, task: str | None, domain: str | None, aspects: Sequence[str]) -> Card: ...
 
     @abstractmethod
-    def writer_for(self, card: Card) -> "Writer": ...
+    def writer_for(self, card: Card) -> Writer: ...
 
     def predict(
         self,
@@ -102,7 +102,7 @@ class Predictor(BasePredictor):
     def card_for(self, task: str | None, domain: str | None, aspects: Sequence[str]) -> Card:
         return self.card
 
-    def writer_for(self, card: Card) -> "Writer":
+    def writer_for(self, card: Card) -> Writer:
         return self._writer
 
     def _stream(self, stream: Iterator[list[Record]], card: Card, asker: Asker) -> Iterator[Record]:
@@ -116,7 +116,7 @@ class Predictor(BasePredictor):
         return encoder_predicting.open_parts(self.folder, self.card, self.device, str(self.precision))
 
     @cached_property
-    def _writer(self) -> "Writer":
+    def _writer(self) -> Writer:
         files = importlib.import_module("absacli.models.generator_files")
         writer: Writer = files.open_writer(self.card, self.folder, self.device, self.precision, self.decoding)
         return writer

@@ -33,7 +33,7 @@ class Job(NamedTuple):
     paired: bool = False
 
 
-Part = tuple[Job, Window]
+type Part = tuple[Job, Window]
 
 
 class Reader(ABC):

@@ -13,7 +13,7 @@ from absacli.formats.reading import read
 from absacli.runtime.catalog import find_model
 from absacli.runtime.folder import read_card
 
-SchemaSource = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+type SchemaSource = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 """A model, a labelled file, or labelled records."""
 
 

@@ -17,7 +17,7 @@ MAX_CATEGORIES = 3
 PAIRED_FROM = 0.1
 """The least chance of a term or opinion term that is tried in pairs."""
 
-Tokens = tuple[int, int, int]
+type Tokens = tuple[int, int, int]
 """A window's row in its batch, and a span's first and last token."""
 
 

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 ATTEMPTS = 3
 BATCH = 64
 
-Records = Iterable[Mapping[str, Any]]
+type Records = Iterable[Mapping[str, Any]]
 
 
 def open_translator(

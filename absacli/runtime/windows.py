@@ -39,7 +39,7 @@ class Windower:
         self.tokenizer, self.framing = tokenizer, framing
 
     @classmethod
-    def from_file(cls, path: Path, framing: Framing) -> "Windower":
+    def from_file(cls, path: Path, framing: Framing) -> Windower:
         return cls(Tokenizer.from_file(str(path)), framing)
 
     def windows(self, text: str, parts: list[Span]) -> list[Window]:

@@ -13,7 +13,7 @@ from absacli.training.settings import RECIPES, Settings
 
 log = logging.getLogger(__name__)
 
-Records = Iterable[Mapping[str, Any]]
+type Records = Iterable[Mapping[str, Any]]
 
 
 class Data(NamedTuple):
@@ -24,7 +24,7 @@ class Data(NamedTuple):
     held: list[Group]
     """All that `dev` was drawn from, unless that is the training records."""
 
-    def merged(self) -> "Data":
+    def merged(self) -> Data:
         """With nothing held out."""
         records = self.labelled + [record for group in self.held for record in group]
         return Data(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import jsonlines
 import torch
@@ -23,12 +23,11 @@ log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 300
 
-Item = TypeVar("Item")
-Progress = Callable[[float, str], None]
+type Progress = Callable[[float, str], None]
 """Takes the share of the run that is done, and a description."""
 
 
-class Method(Protocol, Generic[Item]):
+class Method[Item](Protocol):
     """What the loop needs of a method."""
 
     @property
@@ -76,7 +75,7 @@ def adamw(groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
     return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
 
 
-class Loop(Generic[Item]):
+class Loop[Item]:
     def __init__(self, method: Method[Item], plan: Plan, work: Path, progress: Progress | None) -> None:
         self.method, self.plan, self.work, self.progress = method, plan, work, progress
         self.optimizer = method.optimizer()
@@ -180,7 +179,7 @@ class Loop(Generic[Item]):
             writer.write_all(state.history)
 
 
-def length_batches(
+def length_batches[Item](
     examples: Sequence[Item], length: Callable[[Item], int], size: int, rng: random.Random
 ) -> list[list[Item]]:
     """Batches of like length and equal work, with `size` examples on average, in random order."""

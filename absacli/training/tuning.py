@@ -18,7 +18,7 @@ FLOORS = Cutoffs(*(GRID[0] for _ in fields(Cutoffs)))
 MIN_OPINIONS = 50
 """With fewer on dev, a fitted threshold is noise."""
 
-Read = Sequence[tuple[Question, Reading]]
+type Read = Sequence[tuple[Question, Reading]]
 
 
 def predicted(read: Read, card: Card, task: Task) -> list[Record]:
