@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 # pip would compile on one core. Some packages ship files for other Pythons, which can't be compiled.
 COMPILE := -$(BIN)/python -m compileall -qq -j 0 .venv/lib
 
-.PHONY: demo test lint pytest
+.PHONY: demo test test-slow lint pytest manuals
 
 demo: .venv/installed
 	$(BIN)/absacli predict examples/reviews.csv
@@ -16,7 +16,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
+	$(BIN)/python scripts/manuals --check
 	$(BIN)/mypy
+
+manuals: .venv/installed
+	$(BIN)/python scripts/manuals
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow
 
 pytest: .venv/installed-dev
 	$(BIN)/python -m compileall -q absacli

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from absacli.evaluation.summary import summarize
     from absacli.formats.reading import read
     from absacli.formats.writing import write
+    from absacli.runtime.cluster import ClusterPredictor
     from absacli.runtime.constraining import Constrainer
     from absacli.runtime.predictor import Predictor
     from absacli.runtime.prompter import Prompter
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AbsaError",
+    "ClusterPredictor",
     "Constrainer",
     "Predictor",
     "Prompter",
@@ -43,6 +45,7 @@ __all__ = [
 _HOMES = {
     "AbsaError": "core.errors",
     "Predictor": "runtime.predictor",
+    "ClusterPredictor": "runtime.cluster",
     "Prompter": "runtime.prompter",
     "Constrainer": "runtime.constraining",
     "reorder": "data.reorder",

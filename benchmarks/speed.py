@@ -4,7 +4,7 @@ import itertools
 import json
 import sys
 
-from common import ABSACLI, BASELINES, absacli, compare, main, report
+from common import ABSACLI, BASELINES, absacli, compare, cost, main, report
 from huggingface_hub import snapshot_download
 
 SENTENCES = 10_000
@@ -82,10 +82,10 @@ def training(data, scratch):
     )
 
 
-def plumbing(data, scratch):
+def predicted_file(data, scratch, size):
     records = list(map(json.loads, distinct_sentences(data).splitlines()))
-    with (source := scratch / "run.jsonl").open("w", encoding="utf-8") as out:
-        for number, record in zip(range(RECORDS), itertools.cycle(records)):
+    with (source := scratch / f"{size}.jsonl").open("w", encoding="utf-8") as out:
+        for number, record in zip(range(size), itertools.cycle(records)):
             # Predictions that are right, wrong and missing in turn.
             guesses = [
                 o | {"confidence": 0.5} | ({"polarity": "neutral"} if number % 3 else {})
@@ -95,6 +95,11 @@ def plumbing(data, scratch):
                 json.dumps(record | {"id": number, "predictions": guesses[: number % 4]}, ensure_ascii=False),
                 file=out,
             )
+    return source
+
+
+def plumbing(data, scratch):
+    source = predicted_file(data, scratch, RECORDS)
     loop = (sys.executable, BASELINES / "json_loop.py", source)
     for name, command, baseline, repeats in (
         ("convert", ("convert", source), loop, 3),
@@ -111,5 +116,38 @@ def plumbing(data, scratch):
         )
 
 
+def tenfold(name, small, large):
+    report(
+        "S5",
+        command=name,
+        times_the_time=large.seconds / small.seconds,
+        times_the_memory=large.megabytes / small.megabytes,
+        large_seconds=large.seconds,
+        large_mb=large.megabytes,
+    )
+
+
+def streaming_growth(data, scratch):
+    files = [predicted_file(data, scratch, size) for size in (100_000, 1_000_000)]
+    for name in ("convert", "score", "errors", "balance --take 1000000", "summarize"):
+        tenfold(name, *(cost(ABSACLI, *name.split(), file) for file in files))
+
+
+def predicting_growth(data, scratch):
+    warm_caches()
+    small, large = (predicted_file(data, scratch, size) for size in (SENTENCES, 10 * SENTENCES))
+    predict = (ABSACLI, "predict", "--domain", "restaurant", "--device", "cpu")
+    plain = cost(*predict, large)
+    tenfold("predict", cost(*predict, small), plain)
+    cluster = cost(*predict, large, "--cluster", "local")
+    report(
+        "S5",
+        command="predict --cluster local",
+        share_of_plain_rate=plain.seconds / cluster.seconds,
+        a_second=10 * SENTENCES / cluster.seconds,
+    )
+
+
 if __name__ == "__main__":
-    main(__doc__, {"S1": many, "S2": one, "S3": training, "S6": plumbing})
+    growth = {"S5-streaming": streaming_growth, "S5-predict": predicting_growth}
+    main(__doc__, {"S1": many, "S2": one, "S3": training, **growth, "S6": plumbing})

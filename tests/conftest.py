@@ -17,6 +17,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+os.environ["ABSACLI_VERBOSE"] = "1"  # the messages that a terminal gets
 
 
 @pytest.fixture(scope="session")

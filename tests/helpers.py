@@ -26,12 +26,17 @@ class Run:
 
 def absacli(*args, input=b"", status=0, env=None, cwd=None):
     """`input` is bytes, text or records."""
-    if not isinstance(input, bytes):
-        input = (input if isinstance(input, str) else jsonl(input)).encode()
     done = subprocess.run(
-        [ABSACLI, *map(str, args)], input=input, capture_output=True, env=os.environ | (env or {}), cwd=cwd
+        [ABSACLI, *map(str, args)],
+        input=as_bytes(input),
+        capture_output=True,
+        env=os.environ | (env or {}),
+        cwd=cwd,
     )
-    run = Run(done.returncode, done.stdout.decode(), done.stderr.decode())
+    return expected(Run(done.returncode, done.stdout.decode(), done.stderr.decode()), status)
+
+
+def expected(run, status):
     assert "Traceback" not in run.err, run.err
     assert run.status == status, run.err
     return run
@@ -60,10 +65,14 @@ def jsonl(records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
+def as_bytes(content):
+    if isinstance(content, bytes):
+        return content
+    return (content if isinstance(content, str) else jsonl(content)).encode()
+
+
 def saved(path, content):
-    if not isinstance(content, bytes):
-        content = (content if isinstance(content, str) else jsonl(content)).encode()
-    path.write_bytes(content)
+    path.write_bytes(as_bytes(content))
     return path
 
 

@@ -6,7 +6,8 @@ import re
 import numpy as np
 import pytest
 import torch
-from helpers import absacli, opinion, saved, toy_quads, toy_records, tuples
+from helpers import opinion, saved, toy_quads, toy_records, tuples
+from warm import absacli
 
 import absacli as api
 from absacli.core.tasks import TASKS

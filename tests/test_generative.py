@@ -4,7 +4,8 @@ import json
 
 import pytest
 import torch
-from helpers import absacli, opinion, saved, toy_quads, toy_records, tuples
+from helpers import opinion, saved, toy_quads, toy_records, tuples
+from warm import absacli
 
 import absacli as api
 from absacli.core.answers import Job

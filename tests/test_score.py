@@ -142,7 +142,7 @@ def test_categories_agree_with_scikit_learn(records):
         [[any(o["category"] == name for o in each[side]) for name in "AB"] for each in records]
         for side in ("labels", "predictions")
     )
-    table = sklearn.metrics.precision_recall_fscore_support(gold, predicted, zero_division=0)
+    table = sklearn.metrics.precision_recall_fscore_support(gold, predicted, average=None, zero_division=0)
     for row, (precision, recall, f1, _) in zip(groups, zip(*table, strict=True), strict=True):
         assert picked(row, "precision", "recall", "f1") == close(precision=precision, recall=recall, f1=f1)
     for name, average in (("f1", "micro"), ("macro_f1", "macro")):

@@ -5,7 +5,8 @@ import time
 
 import pytest
 import torch
-from helpers import ABSACLI, absacli, opinion, saved, toy_records, tuples
+from helpers import ABSACLI, opinion, saved, toy_records, tuples
+from warm import absacli
 
 import absacli as api
 from absacli.core.tasks import TASKS

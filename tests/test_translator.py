@@ -6,7 +6,8 @@ import pytest
 import sentencepiece
 import torch
 import transformers
-from helpers import absacli, opinion, saved, toy_records, tuples
+from helpers import opinion, saved, toy_records, tuples
+from warm import absacli
 
 from absacli import AbsaError
 from absacli.core.languages import language

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from absacli.cli import generation, streams
+from absacli.cli import generation, process, streams
 from absacli.cli.streams import Record
 
 augment = typer.Typer(no_args_is_help=True, help="Make more training records.")
@@ -38,6 +38,7 @@ def _command(make: Callable[[Pairs], Iterator[Record]]) -> Callable[..., None]:
         concurrency: generation.Concurrency = 4,
         timeout: generation.Timeout = 120,
         device: streams.Device = "auto",
+        threads: process.Threads = None,
         output: streams.Output = None,
         from_: streams.From = None,
         encoding: streams.Encoding = None,

@@ -36,7 +36,7 @@ def balance(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Drop sentences that this file has. Repeatable.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="The random seed. Default: 0.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The random seed. Default: 0.")] = None,
     stats: Annotated[
         bool, typer.Option("--stats", help="Print the table of counts, and no records.")
     ] = False,

@@ -22,8 +22,12 @@ Prompts = Annotated[
     list[str] | None,
     typer.Option("--prompt", metavar="[LANG=]FILE", help="An LLM's prompt template. Repeatable."),
 ]
-Concurrency = Annotated[int, typer.Option(min=1, max=64, help="Requests in flight at an endpoint.")]
-Timeout = Annotated[float, typer.Option(min=0.01, help="Seconds to wait for an endpoint's answer.")]
+Concurrency = Annotated[
+    int, typer.Option(min=1, max=64, metavar="N", help="Requests in flight at an endpoint.")
+]
+Timeout = Annotated[
+    float, typer.Option(min=0.01, metavar="SECONDS", help="Seconds to wait for an endpoint's answer.")
+]
 
 
 def listed(names: str | None) -> list[str]:

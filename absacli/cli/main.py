@@ -1,7 +1,5 @@
 """The `absacli` command: its subcommands, and how each way of failing ends."""
 
-import os
-import signal
 import sys
 from typing import Annotated
 
@@ -14,9 +12,10 @@ from absacli.cli.convert import convert
 from absacli.cli.errors import errors
 from absacli.cli.model import model
 from absacli.cli.predict import predict
+from absacli.cli.process import set_verbosity, whole_process
 from absacli.cli.score import score
 from absacli.cli.summarize import summarize
-from absacli.cli.terminal import abandon_stdout, say, show_messages
+from absacli.cli.terminal import abandon_stdout, say
 from absacli.cli.train import train
 from absacli.core.errors import AbsaError
 
@@ -43,16 +42,19 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
+    verbose: Annotated[
+        bool,
+        typer.Option(
+            "--verbose", "-v", envvar="ABSACLI_VERBOSE", help="Report progress even without a terminal."
+        ),
+    ] = False,
 ) -> None:
     """Aspect-based sentiment analysis in any language: what a review praises or faults."""
+    set_verbosity(verbose)
 
 
+@whole_process()
 def main() -> None:
-    show_messages()
-    # torch's threads spin while they wait for each other. Beside another busy program, long spins stall both.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-    # As an exception, so that a half-written output is removed on the way out.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="absacli")
     except AbsaError as error:

@@ -1,13 +1,18 @@
+import logging
 from typing import Annotated, Any
 
 import typer
 
-from absacli.cli import streams
-from absacli.runtime.names import DEFAULT_MODEL
+from absacli.cli import process, streams
+from absacli.runtime.names import DEFAULT_MODEL, MODEL_VARIABLE
+
+log = logging.getLogger(__name__)
 
 model = typer.Typer(no_args_is_help=True, help="See models, and prepare one for offline use.")
 
-Name = Annotated[str, typer.Argument(metavar="[MODEL]", help="A folder, hub id or built-in name.")]
+Name = Annotated[
+    str, typer.Argument(metavar="MODEL", envvar=MODEL_VARIABLE, help="A folder, hub id or built-in name.")
+]
 
 
 @model.command("list")
@@ -37,9 +42,10 @@ def info(name: Name = DEFAULT_MODEL, output: streams.Output = None, plot: stream
 def prepare(
     name: Name = DEFAULT_MODEL,
     force: Annotated[bool, typer.Option("--force", help="Compile it even if the cache has it.")] = False,
+    threads: process.Threads = None,
 ) -> None:
     """Download and compile a model, so that `predict` needs no network."""
-    from absacli.cli.terminal import say
+    from absacli.runtime.cache import is_sound
     from absacli.runtime.catalog import find_model
     from absacli.runtime.compiled import compiled_folder
     from absacli.runtime.folder import read_card
@@ -49,20 +55,21 @@ def prepare(
     if card.generates:  # it runs in torch, and needs only its files
         from absacli.models.generator_files import base_folder
 
-        say(f"the model is ready in {base_folder(card, folder)}")
+        log.info("the model is ready in %s", base_folder(card, folder))
         return
     target = compiled_folder(card)
-    if force or not target.exists():
-        say("preparing the model")
+    if force or not is_sound(target, thorough=True):
+        log.info("the cached model is damaged" if target.exists() and not force else "preparing the model")
         from absacli.training.export import prepare
 
         prepare(folder, force)
-    say(f"the model is ready in {target}")
+    log.info("the model is ready in %s", target)
 
 
 def _describe(name: str) -> dict[str, Any]:
     from dataclasses import asdict
 
+    from absacli.runtime.cache import is_sound
     from absacli.runtime.catalog import find_model
     from absacli.runtime.compiled import compiled_folder
     from absacli.runtime.folder import read_card
@@ -78,7 +85,7 @@ def _describe(name: str) -> dict[str, Any]:
         "task": card.task,
         "tasks": [task.name for task in card.tasks],
         "backbone": card.backbone,
-        **({} if card.generates else {"prepared": compiled_folder(card).exists()}),
+        **({} if card.generates else {"prepared": is_sound(compiled_folder(card))}),
         "domains": schema.named_domains,
         "categories": {
             domain or "(no domain)": sorted(schema.categories[index] for index in indexes)

@@ -15,7 +15,7 @@ type Record = dict[str, Any]
 
 Files = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[FILE]...", help="Input files, gzipped or not. Default: standard input."),
+    typer.Argument(metavar="FILE", help="Input files, gzipped or not. Default: standard input."),
 ]
 Output = Annotated[
     str | None,

@@ -1,12 +1,13 @@
+import os
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Annotated
 
 import typer
 
-from absacli.cli import streams
+from absacli.cli import process, streams
 from absacli.cli.terminal import say
-from absacli.runtime.names import DEFAULT_MODEL
+from absacli.runtime.names import DEFAULT_MODEL, MODEL_VARIABLE
 
 
 def summarize(
@@ -14,8 +15,10 @@ def summarize(
     by: Annotated[
         str | None, typer.Option(metavar="FIELD", help="Also for each value of this field.")
     ] = None,
-    top: Annotated[int, typer.Option(min=1, help="How many of the most praised, and most faulted.")] = 10,
-    quotes: Annotated[int, typer.Option(min=0, help="How many for each of them, in JSONL.")] = 3,
+    top: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many of the most praised, and most faulted.")
+    ] = 10,
+    quotes: Annotated[int, typer.Option(min=0, metavar="N", help="How many for each of them, in JSONL.")] = 3,
     date_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: one with a usual name, such as date.")
     ] = None,
@@ -23,12 +26,13 @@ def summarize(
         str | None, typer.Option(metavar="dmy|mdy", help="For dates such as 01/02/2024.")
     ] = None,
     model: Annotated[
-        str, typer.Option("--model", "-m", metavar="MODEL", help="For records without opinions.")
-    ] = DEFAULT_MODEL,
+        str | None, typer.Option("--model", "-m", metavar="MODEL", help="For records without opinions.")
+    ] = None,
     domain: Annotated[str | None, typer.Option(metavar="NAME", help="The model's, for categories.")] = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="An .html page, or JSONL.")
     ] = None,
+    threads: process.Threads = None,
     from_: streams.From = None,
     text_column: streams.TextColumn = None,
     id_column: streams.IdColumn = None,
@@ -49,7 +53,7 @@ def summarize(
     summary = Summary(by, top, date_column, date_order)
     options = {"format": from_, "encoding": encoding, "text_column": text_column, "id_column": id_column}
     with streams.reading(rejects, [*(files or ()), output], check=check_polarities, **options) as read:
-        counted = spooled(summary.count(_with_opinions(read(files), model, domain)))
+        counted = spooled(summary.count(_with_opinions(read(files), model, domain, threads)))
         summary.quote(counted, report.REVIEWS_A_BAR if page else SPARE_QUOTES * quotes)
         if page:
             with open_output(output) as out:
@@ -59,16 +63,18 @@ def summarize(
 
 
 def _with_opinions(
-    records: Iterable[streams.Record], model: str, domain: str | None
+    records: Iterable[streams.Record], model: str | None, domain: str | None, threads: int | None
 ) -> Iterator[streams.Record]:
     predictor = None
     for raw, run in groupby(records, lambda record: "predictions" not in record and "labels" not in record):
         if raw:
             from absacli.runtime.predictor import Predictor
 
-            predictor = predictor or Predictor(model)
+            predictor = predictor or Predictor(
+                model or os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL, threads=threads
+            )
             yield from predictor.predict(run, domain=domain)
         else:
             yield from run
-    if not predictor and (domain or model != DEFAULT_MODEL):
+    if not predictor and (domain or model):
         say("every record has opinions already, so no model was run. `absacli predict` makes new ones.")

@@ -29,10 +29,10 @@ class _Messages(logging.Handler):
         say(record.getMessage())
 
 
-def show_messages() -> None:
+def show_messages(verbose: bool) -> None:
     log = logging.getLogger("absacli")
     log.handlers, log.propagate = [_Messages()], False
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if verbose else logging.WARNING)
 
 
 @contextmanager

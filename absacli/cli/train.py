@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from absacli.cli import generation, streams
+from absacli.cli import generation, process, streams
 from absacli.cli.terminal import progress_bar
 from absacli.training.settings import Settings
 
@@ -44,7 +44,7 @@ def train(
         ),
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, help="Default: 10 to 30 for span, else the paper's.")
+        int | None, typer.Option(min=1, metavar="N", help="Default: 10 to 30 for span, else the paper's.")
     ] = None,
     learning_rate: Annotated[
         float | None,
@@ -52,16 +52,19 @@ def train(
             "--learning-rate",
             "--lr",
             min=1e-12,
+            metavar="RATE",
             help="The backbone's peak rate. Default: by method and backbone.",
         ),
     ] = None,
     batch_size: Annotated[
-        int | None, typer.Option(min=1, help="Sentences a step, on average. Default: 16; 8 for hier-gcn.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Sentences a step, on average. Default: 16; 8 for hier-gcn."),
     ] = None,
     patience: Annotated[
         int | None,
         typer.Option(
             min=0,
+            metavar="N",
             help="Stop after this many late epochs without a gain; 0 never stops. Default: 5; 3 for va.",
         ),
     ] = None,
@@ -75,16 +78,21 @@ def train(
         list[str] | None,
         typer.Option(metavar="FIELD", help="Each epoch, draw one of the records that share it. Repeatable."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, help="The random seed.")] = Settings.seed,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32, metavar="N", help="The random seed.")
+    ] = Settings.seed,
     linearizer: generation.Linearizer = None,
     order: generation.Order = None,
-    views: Annotated[int, typer.Option(min=1, help="The orders that dlo and mvp keep.")] = Settings.views,
+    views: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The orders that dlo and mvp keep.")
+    ] = Settings.views,
     prompt: generation.Prompts = None,
     quantize: Annotated[
         bool | None, typer.Option(help="Hold an LLM in 4 bits (QLoRA). Default: on a GPU with bitsandbytes.")
     ] = None,
     lang: streams.DefaultLang = None,
     device: streams.Device = Settings.device,
+    threads: process.Threads = None,
     from_: streams.From = None,
     encoding: streams.Encoding = None,
     rejects: streams.RejectsFile = None,

@@ -114,7 +114,7 @@ class Analysis:
         records = filter(self._protocol.counts, source(check=self._check))
         first = self._settle_task(records)
         if announce and first:
-            log.info("comparing on %s", self.task.name)
+            log.warning("comparing on %s", self.task.name)
         for record in chain(first, records):
             fields = {name: value for name, value in record.items() if name not in OPINION_LISTS}
             for pair in pairs(record, self.task, self._protocol):

@@ -77,7 +77,7 @@ class Scorer:
                 self._gold.next_file()
             run.add(source(check=self._join_and_check if self._gold else self._choice.check))
         if len({run.digest for run in runs}) > 1:
-            log.info("the %s files hold different texts, so they are scored as one", len(runs))
+            log.warning("the %s files hold different texts, so they are scored as one", len(runs))
             while runs[1:]:
                 runs[0].absorb(runs.pop(1))
         if self._gold:

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from absacli.core.errors import DataError
-from absacli.core.record import Record
+from absacli.core.record import MAX_TEXT, Record
 from absacli.formats.source import MAX_LINE, Source
 from absacli.formats.table import as_text, read_rows, to_rows
 from absacli.formats.table_header import HEADER_WITHIN, Row, names_text
@@ -17,6 +17,7 @@ from absacli.formats.table_header import HEADER_WITHIN, Row, names_text
 SEPARATORS = ",;\t|"
 # Any apostrophes count too, so that a text that starts with '= also comes back as it was.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_UNCLOSED = DataError("a cell opens a double quote and does not close it", 'Write a " in a cell as "".')
 
 type Lines = Iterator[tuple[int, str]]
 
@@ -36,8 +37,12 @@ def rows(source: Source) -> Iterator[Row]:
     current: list[tuple[int, str]] = []
 
     def feed() -> Iterator[str]:
+        size = 0
         for numbered in chain(top, lines):
+            size = len(numbered[1]) + (size if current else 0)
             current.append(numbered)
+            if size > MAX_LINE or len(current) > MAX_TEXT:  # no later row can be told from this one
+                raise source.error(current[0][0], _UNCLOSED.cause, _UNCLOSED.fix)
             yield numbered[1]
 
     # With one column there is nothing to separate, and a comma in a review is only a comma.
@@ -51,10 +56,7 @@ def rows(source: Source) -> Iterator[Row]:
         except csv.Error as error:
             number, line = current[0]
             if len(current) > 1 or "end of data" in str(error):
-                fault = DataError(
-                    "a cell opens a double quote and does not close it", 'Write a " in a cell as "".'
-                )
-                source.reject(number, fault, "".join(text for _, text in current))
+                source.reject(number, _UNCLOSED, "".join(text for _, text in current))
                 continue
             # As in `"Fresh" fish`: the file does not quote its cells, so the quotes are text.
             cells = line.rstrip("\r\n").split(separator or "\x1f")

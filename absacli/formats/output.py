@@ -1,5 +1,6 @@
 """Where output goes: standard output, or a file that appears whole or not at all."""
 
+import glob
 import gzip
 import os
 import secrets
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from absacli.core.errors import UsageError
+
+_DRAFT = ".{}.{}.partial"
 
 
 @contextmanager
@@ -27,13 +30,20 @@ def open_output(name: str | None) -> Iterator[BinaryIO]:
         yield out
 
 
+def remove_drafts(name: str) -> None:
+    """Those that a killed run left."""
+    target = Path(name).resolve()
+    for draft in target.parent.glob(_DRAFT.format(glob.escape(target.name[:100]), "[0-9a-f]" * 8)):
+        draft.unlink()
+
+
 @contextmanager
 def _whole_file(name: str) -> Iterator[BinaryIO]:
     given = Path(name)
     target = given.resolve()
     # A device or a pipe can't be replaced, only written to.
     direct = given.exists() and not given.is_file()
-    draft = given if direct else target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+    draft = given if direct else target.with_name(_DRAFT.format(target.name[:100], secrets.token_hex(4)))
     try:
         out = draft.open("wb", buffering=1 << 17)
     except OSError as error:
@@ -52,6 +62,12 @@ def _whole_file(name: str) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+    with suppress(OSError):  # so that the new name outlives a power cut, where the system offers that
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def read_rows(source: Source, rows: Iterable[Row]) -> Iterator[tuple[int, Record
     groups: dict[bytes, list[tuple[int, Record, Opinion | None]]] = defaultdict(list)
     for line, cells in body:
         if _is_trim(header, cells):
-            log.info("%s:%d: left out a row that is no review: %s", source.name, line, shown(cells))
+            log.warning("%s:%d: left out a row that is no review: %s", source.name, line, shown(cells))
             continue
         try:
             record = _fields(header, cells)

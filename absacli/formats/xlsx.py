@@ -60,6 +60,7 @@ def write(records: Iterable[Record], out: BinaryIO) -> None:
     header, body = to_rows(records)
     with tempfile.TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(out, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        book.set_properties({"created": datetime.datetime(1980, 1, 1)})  # so that a rerun is identical
         sheet = book.add_worksheet("reviews")
         sheet.freeze_panes(1, 0)
         sheet.set_column(1, 1, 70)

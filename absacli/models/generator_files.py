@@ -92,7 +92,9 @@ def _network(source: Path, is_llm: bool, **options: Any) -> Any:
     if config.is_encoder_decoder == is_llm or any("MaskedLM" in name for name in config.architectures or ()):
         raise ValueError(f"it is a {config.model_type} model")
     loader: Any = transformers.AutoModelForCausalLM if is_llm else transformers.AutoModelForSeq2SeqLM
-    return loader.from_pretrained(source, trust_remote_code=False, **options)
+    # A configuration can name a kernel on the hub, which is code.
+    built_in = {"attn_implementation": None, "experts_implementation": None}
+    return loader.from_pretrained(source, trust_remote_code=False, **built_in, **options)
 
 
 def add_adapter(generator: Generator, rank: int) -> None:

@@ -1,5 +1,6 @@
 """Finding a model by its folder, built-in name or hub id."""
 
+import json
 import logging
 import os
 import re
@@ -7,8 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from absacli.core.errors import AbsaError, UsageError, first_line, shown
-from absacli.runtime.folder import CARD, ENCODER, FILES, GENERATOR, read_card
+from absacli.runtime.folder import CARD, ENCODER, FILES, GENERATOR, TOKENIZER, read_card
 
 log = logging.getLogger(__name__)
 
@@ -54,14 +57,18 @@ def download(
     """A hub repository's files. If the hub's cache has them `whole`, no connection is tried."""
     from huggingface_hub import errors, snapshot_download
 
+    damaged = []
     with suppress(OSError):
         cached = Path(
             snapshot_download(repo, revision=revision, allow_patterns=patterns, local_files_only=True)
         )
-        if whole(cached):  # it is also given a download that was cut off
+        damaged = [path.relative_to(cached).as_posix() for path in cached.rglob("*") if _is_damaged(path)]
+        if whole(cached) and not damaged:  # it is also given a download that was cut off
             return cached
     log.info("downloading %s; this is done once", repo)
     try:
+        if damaged:
+            snapshot_download(repo, revision=revision, allow_patterns=damaged, force_download=True)
         return Path(snapshot_download(repo, revision=revision, allow_patterns=patterns))
     except errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError:
         raise UsageError(
@@ -73,3 +80,19 @@ def download(
             f"can't download {repo} from the Hugging Face hub ({first_line(error.__cause__ or error)})",
             "Check the name and the network. After one `absacli model prepare`, no network is needed.",
         ) from None
+
+
+def _is_damaged(path: Path) -> bool:
+    """The hub's client trusts any file that is there, even one that a crash cut short."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        if path.suffix == ".safetensors":
+            safe_open(path, "numpy")
+        elif path.name == TOKENIZER:
+            msgspec.json.decode(path.read_bytes(), type=msgspec.Raw)
+        elif path.suffix == ".json":
+            json.loads(path.read_bytes())  # a configuration may hold Infinity
+    except SafetensorError, ValueError:
+        return True
+    return False

@@ -10,17 +10,19 @@ MAX_WEIGHT = 320_000
 """About 2,000 sentences. Chunks start small and double, so that the first answers come at once."""
 
 
-def chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
+def chunks(
+    records: Iterable[Record], first: int = FIRST_WEIGHT, most: int = MAX_WEIGHT
+) -> Iterator[list[Record]]:
     """If `records` fails, what came before the failure is still given."""
     chunk: list[Record] = []
-    weight, limit = 0, FIRST_WEIGHT
+    weight, limit = 0, first
     try:
         for record in records:
             chunk.append(record)
             weight += _weight(record)
             if weight >= limit:
                 yield chunk
-                chunk, weight, limit = [], 0, min(2 * limit, MAX_WEIGHT)
+                chunk, weight, limit = [], 0, min(2 * limit, most)
     except Exception:
         yield chunk
         raise

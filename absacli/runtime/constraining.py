@@ -38,7 +38,7 @@ class Constrainer:
         self.elements = self.task.elements if self.task else ()
         self.domains = Domains(self.schema, domain)
         if self.task and not task:
-            log.info("the task is %s, as in the schema", self.task.name)
+            log.warning("the task is %s, as in the schema", self.task.name)
 
     def json_schema(self) -> dict[str, Any]:
         """What holds an outside server to the task and its labels."""

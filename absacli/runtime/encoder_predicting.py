@@ -1,7 +1,6 @@
 """Predicting with an encoder, in int8 without torch or in fp32 with it."""
 
 import importlib
-import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +10,7 @@ from absacli.core.record import Record, with_predictions
 from absacli.runtime.compiled import ensure_compiled
 from absacli.runtime.engine import Engine
 from absacli.runtime.folder import TOKENIZER, Card
+from absacli.runtime.hardware import usable_cores
 from absacli.runtime.paper_readers import ClassifierReader, HierGcnReader, VaReader
 from absacli.runtime.questions import Asker
 from absacli.runtime.reader import Reader
@@ -25,7 +25,9 @@ READERS: dict[str, type[Reader]] = {
 }
 
 
-def open_parts(folder: Path, card: Card, device: str, precision: str) -> tuple[Engine, Windower]:
+def open_parts(
+    folder: Path, card: Card, device: str, precision: str, threads: int | None
+) -> tuple[Engine, Windower]:
     if precision == "fp32":
         parts: tuple[Engine, Windower] = importlib.import_module("absacli.models.encoder_model").open_engine(
             folder, device
@@ -36,7 +38,7 @@ def open_parts(folder: Path, card: Card, device: str, precision: str) -> tuple[E
 
     try:
         with ThreadPoolExecutor(1) as helper:
-            engine = helper.submit(OnnxEngine, compiled, os.process_cpu_count() or 1)
+            engine = helper.submit(OnnxEngine, compiled, threads or usable_cores())
             windower = Windower.from_file(compiled / TOKENIZER, card.framing)
             return engine.result(), windower
     except Exception as error:  # neither library has an error class of its own to catch

@@ -6,6 +6,13 @@ import sys
 from pathlib import Path
 
 
+def usable_cores() -> int:
+    """Within the process's affinity and its container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
+
+
 def has_gpu() -> bool:
     """Whether the NVIDIA driver sees a device, and the installed torch is a CUDA build."""
     try:

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 from absacli.core.errors import UsageError, unknown
 from absacli.core.record import FAILURES, Record, as_records
 from absacli.runtime import encoder_predicting
+from absacli.runtime.cache import folder_digest
 from absacli.runtime.catalog import find_model
 from absacli.runtime.chunks import chunks, live_chunks
+from absacli.runtime.compiled import GRAPH_VERSION
 from absacli.runtime.decoding import Decoding
 from absacli.runtime.engine import Engine
 from absacli.runtime.folder import Card, read_card
@@ -35,6 +37,10 @@ class BasePredictor(ABC):
     @abstractmethod
     def writer_for(self, card: Card) -> Writer: ...
 
+    @abstractmethod
+    def identity(self) -> object:
+        """All that decides its answers, besides the card."""
+
     def predict(
         self,
         records: Iterable[str | Mapping[str, Any]],
@@ -51,26 +57,34 @@ class BasePredictor(ABC):
         card = self.card_for(task, domain, aspects)
         asker = Asker(card, task, domain, aspects)
         if domain and not card.schema.named_domains:
-            log.info("these labels have no domains, so the domain changes nothing")
-        return self._stream((live_chunks if live else chunks)(as_records(records, asker.check)), card, asker)
+            log.warning("these labels have no domains, so the domain changes nothing")
+        predicted = self._stream(
+            (live_chunks if live else chunks)(as_records(records, asker.check)), card, asker
+        )
+        return _failures_counted(predicted) if card.generates else predicted
 
     def _stream(self, stream: Iterator[list[Record]], card: Card, asker: Asker) -> Iterator[Record]:
         from absacli.runtime.generating import generated
 
-        writer, failed = self.writer_for(card), Counter[str]()
+        writer = self.writer_for(card)
         for chunk in stream:
-            for record in generated(chunk, card, asker, writer):
-                failed.update(status for status in FAILURES if record.get("status") == status)
-                yield record
-        for status, count in failed.items():
-            log.warning('records marked "status": "%s": %s', status, f"{count:,}")
+            yield from generated(chunk, card, asker, writer)
+
+
+def _failures_counted(records: Iterator[Record]) -> Iterator[Record]:
+    failed = Counter[str]()
+    for record in records:
+        failed.update(status for status in FAILURES if record.get("status") == status)
+        yield record
+    for status, count in failed.items():
+        log.warning('records marked "status": "%s": %s', status, f"{count:,}")
 
 
 class Predictor(BasePredictor):
     """`model` is a folder, a built-in name or a hub id. Its weights are loaded when they are first needed.
 
     An encoder runs in int8 on the processor, or in fp32 through torch on a GPU if there is one.
-    `decoding`, `beams` and `max_tokens` are for a generative model.
+    `decoding`, `beams` and `max_tokens` are for a generative model, and `threads` for int8.
     """
 
     def __init__(
@@ -82,8 +96,9 @@ class Predictor(BasePredictor):
         decoding: str | None = None,
         beams: int | None = None,
         max_tokens: int | None = None,
+        threads: int | None = None,
     ) -> None:
-        self.folder = find_model(model)
+        self.folder, self.threads = find_model(model), threads
         self.card = read_card(self.folder)
         self.device, self.precision = device, check_precision(precision, self.card.generates)
         self.decoding = Decoding.of(decoding, beams, max_tokens)
@@ -105,6 +120,9 @@ class Predictor(BasePredictor):
     def writer_for(self, card: Card) -> Writer:
         return self._writer
 
+    def identity(self) -> object:
+        return folder_digest(self.folder), GRAPH_VERSION, self.precision, self.decoding
+
     def _stream(self, stream: Iterator[list[Record]], card: Card, asker: Asker) -> Iterator[Record]:
         if not card.generates:
             yield from encoder_predicting.predicted(stream, card, asker, *self._parts)
@@ -113,7 +131,9 @@ class Predictor(BasePredictor):
 
     @cached_property
     def _parts(self) -> tuple[Engine, Windower]:
-        return encoder_predicting.open_parts(self.folder, self.card, self.device, str(self.precision))
+        return encoder_predicting.open_parts(
+            self.folder, self.card, self.device, str(self.precision), self.threads
+        )
 
     @cached_property
     def _writer(self) -> Writer:

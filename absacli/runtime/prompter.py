@@ -10,6 +10,7 @@ from absacli.core.labels import Schema
 from absacli.core.linearizers import linearizer_for
 from absacli.core.prompts import checked_templates
 from absacli.core.tasks import TASKS, get_task
+from absacli.runtime.cache import folder_digest
 from absacli.runtime.decoding import Decoding
 from absacli.runtime.folder import Card, Generation
 from absacli.runtime.generating import Writer
@@ -91,6 +92,12 @@ class Prompter(BasePredictor):
             return EndpointWriter(Endpoint(*self.endpoint), card.generation, self.decoding)
         writer: Writer = self._local.for_card(card)
         return writer
+
+    def identity(self) -> object:
+        if self.endpoint:
+            return self.endpoint[:2], self.decoding
+        folder = importlib.import_module("absacli.models.hub").fetch(self.model)
+        return folder_digest(folder), self.precision, self.decoding
 
     @cached_property
     def _local(self) -> Any:

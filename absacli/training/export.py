@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from absacli.core.errors import AbsaError, first_line
 from absacli.models.encoder_model import EncoderModel
 from absacli.models.network import Step
+from absacli.runtime.cache import is_sound, seal
 from absacli.runtime.compiled import PROBE_GRAPH, PROBE_SIZE, compiled_folder
 from absacli.runtime.folder import SCALES, TOKENIZER, read_card
 from absacli.training.quantize import Int8Linear, quantize
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def prepare(folder: Path, force: bool = False) -> Path:
-    """Compile a model unless the cache has it. Of several processes, one compiles and the others wait."""
+    """Compile a model unless the cache has it whole. Of several processes, one compiles and the rest wait."""
     target = compiled_folder(read_card(folder))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -31,13 +32,14 @@ def prepare(folder: Path, force: bool = False) -> Path:
         fix = "Set ABSACLI_CACHE to a folder that you can write to."
         raise AbsaError(f"can't write to the cache ({error.strerror})", fix, str(target.parent)) from None
     with lock:
-        if target.exists() and not force:
+        if not force and is_sound(target, thorough=True):
             return target
         draft = target.with_suffix(".partial")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         try:
             _compile(folder, draft)
+            seal(draft)
             shutil.rmtree(target, ignore_errors=True)
             draft.rename(target)
         finally:

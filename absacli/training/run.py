@@ -66,7 +66,9 @@ def train(
         method, refit = begin(settings, data), settings.refit and bool(data.held)
         plan = replace(_plan(method), score_start=before is not None and task in before.tasks, keep_end=refit)
         sizes = f"{len(method.groups):,}", f"{len(method.dev):,}"
-        log.info("training %s on %s records, with %s for dev", task.name, *sizes)
+        # A task that nobody named is said even without a terminal.
+        level = logging.INFO if settings.task else logging.WARNING
+        log.log(level, "training %s on %s records, with %s for dev", task.name, *sizes)
         state = Loop[Any](method, plan, work, progress).fit()
         assert state.best_score is not None
         fitted, notes = method.fitted(state.best_score), asdict(method.settings)
