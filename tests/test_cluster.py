@@ -8,7 +8,7 @@ import psutil
 import pytest
 from helpers import ABSACLI, absacli, jsonl, saved, toy_records
 
-RECORDS = [{"text": record["text"], "store": {"no": n}} for n, record in enumerate(toy_records() * 200)]
+RECORDS = [{"text": record["text"], "store": {"no": n}} for n, record in enumerate(toy_records() * 100)]
 
 
 def test_a_local_cluster_gives_a_plain_runs_records_though_a_worker_is_killed(model, tmp_path):

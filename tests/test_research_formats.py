@@ -94,6 +94,15 @@ def test_a_broken_literal_is_never_run_and_shifts_no_id(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_an_escaped_emoji_is_joined_and_half_of_one_is_a_bad_line():
+    line = r'Nice 🍕####[["\ud83c\udf55", "food", "positive"]]'
+    assert labels(line) == [[opinion("Nice 🍕", "🍕", "food", "positive")]]
+    assert (
+        "<stdin>:1: a string holds half"
+        in absacli("convert", input=line.replace(r"\udf55", ""), status=1).err
+    )
+
+
 def test_aste_and_acos_count_tokens():
     text = "Soft bed sheets , noisy fridge"
     first = opinion(text, "bed sheets", None, "positive", opinion="Soft")

@@ -51,7 +51,7 @@ def opinions_from(text: str, rows: Sequence[Any], order: Sequence[str]) -> list[
             and all(isinstance(value, str) for value in row)
         ):
             raise DataError(f"{shown(row)} is not a tuple of strings", f"Give [{', '.join(order)}].")
-        opinions.append({key: explicit(value) for key, value in zip(order, row, strict=False)})
+        opinions.append({key: explicit(_paired(value)) for key, value in zip(order, row, strict=False)})
     add_spans(text, opinions)
     return opinions
 
@@ -63,6 +63,16 @@ def as_rows(opinions: list[Opinion], order: Sequence[str]) -> list[list[str]]:
 def explicit(value: str) -> str | None:
     """None for the ways in which data sets write an implicit element."""
     return None if value.strip() in (NULL, "") else value
+
+
+def _paired(value: str) -> str:
+    """A list that was written as JSON escapes an emoji in two halves, which Python leaves apart."""
+    try:
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise DataError(
+            "a string holds half of a surrogate pair", "Remove the cut-off \\ud… escape."
+        ) from None
 
 
 def _split(line: str) -> tuple[str, Sequence[Any]]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -128,14 +129,14 @@ def connected(address: str, cores: int | None = None) -> Iterator[None]:
     if address == "local":  # on loopback alone, and closed to this machine's other users
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    # Its core reports an error about every pool of workers that Ray Data itself sets up.
+    # Ray's core raises a false alarm about each pool of Ray Data's workers (ray-project/ray#57733).
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     import ray
 
     cpus = (cores or usable_cores()) if address == "local" else None
     try:
         # Even with the dashboard and usage reports off, that server asks the clouds' metadata addresses.
-        with patch("ray._private.node.Node.start_api_server"):
+        with patch("ray._private.node.Node.start_api_server"), _no_stderr():
             ray.init(address, num_cpus=cpus, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         fix = "Give its head node as HOST:PORT, or auto, or local."
@@ -150,3 +151,16 @@ def connected(address: str, cores: int | None = None) -> Iterator[None]:
         raise AbsaError(f"the cluster failed ({first_line(error)})", "Run again, with --resume.") from None
     finally:
         ray.shutdown()
+
+
+@contextmanager
+def _no_stderr() -> Iterator[None]:
+    """Ray's core would announce its log level there."""
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
