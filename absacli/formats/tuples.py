@@ -94,11 +94,7 @@ def _literal(written: str) -> object:
     if len(written) > MAX_LITERAL:
         return None
     try:
-        if "\\" not in written:
+        with warnings.catch_warnings(action="ignore"):  # as for a backslash that escapes nothing
             return ast.literal_eval(written)
-        with warnings.catch_warnings(action="ignore"):  # a backslash that escapes nothing
-            value = ast.literal_eval(written)
-        str(value).encode()
     except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
         return None
-    return value
