@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 # pip would compile on one core. Some packages ship files for other Pythons, which can't be compiled.
-COMPILE := -$(BIN)/python -m compileall -qq -j 0 .venv/lib
+COMPILE := -$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib
 
 .PHONY: demo test test-slow lint pytest manuals
 
@@ -27,7 +27,7 @@ test-slow: .venv/installed-dev
 
 pytest: .venv/installed-dev
 	$(BIN)/python -m compileall -q absacli
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
@@ -35,7 +35,8 @@ pytest: .venv/installed-dev
 	$(COMPILE)
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(INSTALL) --editable '.[dev]'
 	$(COMPILE)
-	touch $@
+	touch $@ .venv/installed

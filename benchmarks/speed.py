@@ -139,12 +139,12 @@ def predicting_growth(data, scratch):
     predict = (ABSACLI, "predict", "--domain", "restaurant", "--device", "cpu")
     plain = cost(*predict, large)
     tenfold("predict", cost(*predict, small), plain)
-    cluster = cost(*predict, large, "--cluster", "local")
+    cluster = cost(*predict, predicted_file(data, scratch, 5 * SENTENCES), "--cluster", "local")
     report(
         "S5",
         command="predict --cluster local",
-        share_of_plain_rate=plain.seconds / cluster.seconds,
-        a_second=10 * SENTENCES / cluster.seconds,
+        share_of_plain_rate=plain.seconds / 2 / cluster.seconds,
+        a_second=5 * SENTENCES / cluster.seconds,
     )
 
 

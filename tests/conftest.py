@@ -5,8 +5,9 @@ import string
 import pytest
 from filelock import FileLock
 from generators import make_generator
-from helpers import absacli, saved, toy_records
+from helpers import saved, toy_records
 from hypothesis import HealthCheck, settings
+from warm import absacli
 
 settings.register_profile(
     "seeded",

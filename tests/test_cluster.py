@@ -11,7 +11,8 @@ from helpers import ABSACLI, absacli, jsonl, saved, toy_records
 RECORDS = [{"text": record["text"], "store": {"no": n}} for n, record in enumerate(toy_records() * 100)]
 
 
-def test_a_local_cluster_gives_a_plain_runs_records_though_a_worker_is_killed(model, tmp_path):
+def test_a_local_cluster_gives_a_plain_runs_records_though_a_worker_is_killed(model, tmp_path, monkeypatch):
+    monkeypatch.delenv("ABSACLI_VERBOSE")
     files = [saved(tmp_path / f"{part}.jsonl", RECORDS[part::2]) for part in range(2)]
     command = ["predict", *files, "-m", model]
     out, err = tmp_path / "out", tmp_path / "err"
@@ -27,7 +28,7 @@ def test_a_local_cluster_gives_a_plain_runs_records_though_a_worker_is_killed(mo
         assert out.read_bytes().count(b"\n") < len(RECORDS) / 2
         addresses = {link.laddr.ip for each in (run, *family[:4]) for link in each.net_connections()}
     assert (run.returncode, err.read_text()) == (0, "")
-    assert out.read_text() == absacli(*command).out
+    assert out.read_text().split("\n") == absacli(*command).out.split("\n")
     assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert not any("dashboard.py" in line for line in map(str, family))
 

@@ -27,6 +27,8 @@ from absacli.runtime.names import DEFAULT_MODEL
 from absacli.runtime.predictor import Predictor
 from absacli.runtime.questions import Asker
 
+log = logging.getLogger(__name__)
+
 BLOCK_WEIGHT = 100_000
 """About 600 sentences: enough to batch well, and few enough that the workers end together."""
 BLOCKS_A_WORKER = 500
@@ -131,9 +133,21 @@ def connected(address: str, cores: int | None = None) -> Iterator[None]:
         os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     # Ray's core raises a false alarm about each pool of Ray Data's workers (ray-project/ray#57733).
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
+    cpus = (cores or usable_cores()) if address == "local" else None
+    # Ray would print its notices, as of a worker that died, among the records on standard output.
+    notices = patch("ray._private.worker.print_to_stdstream", _log_notice)
+    with notices, _session(address, cpus):
+        yield
+
+
+def _log_notice(notice: dict[str, Any], ignore_prefix: bool) -> None:
+    log.info("Ray: %s", " ".join(notice["lines"]))
+
+
+@contextmanager
+def _session(address: str, cpus: int | None) -> Iterator[None]:
     import ray
 
-    cpus = (cores or usable_cores()) if address == "local" else None
     try:
         # Even with the dashboard and usage reports off, that server asks the clouds' metadata addresses.
         with patch("ray._private.node.Node.start_api_server"), _no_stderr():

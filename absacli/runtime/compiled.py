@@ -1,5 +1,6 @@
 """The cache of compiled models."""
 
+import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -26,7 +27,11 @@ def compiled_folder(card: Card) -> Path:
 def ensure_compiled(folder: Path, card: Card) -> Path:
     """Compiling needs torch, so another process does it, and this one stays small."""
     target = compiled_folder(card)
-    if not is_sound(target):
+    if is_sound(target):
+        return target
+    if "torch" in sys.modules:  # it is paid for already
+        importlib.import_module("absacli.training.export").prepare(folder)
+    else:
         # -P: a Python file in the working folder must not be imported.
         command = [sys.executable, "-P", "-m", "absacli", "model", "prepare", str(folder.resolve())]
         if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL).returncode:
