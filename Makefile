@@ -27,7 +27,7 @@ test-slow: .venv/installed-dev
 
 pytest: .venv/installed-dev
 	$(BIN)/python -m compileall -q absacli
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -93,6 +93,7 @@ def test_given_aspects_get_a_valence(measured):
     assert chef["valence"] < 3 and pizza["valence"] > 6.5 and "polarity" not in chef
 
 
+@pytest.mark.slow
 def test_init_turns_polarities_into_dimensions_and_pairs(model, tmp_path):
     card = api.train(MEASURED, tmp_path / "m", dev=MEASURED[:40], init=model, epochs=20, batch_size=8)
     assert card.task == "dimasqp" and card.dev["f1"]["dimasqp"] > 0.8

@@ -146,6 +146,7 @@ def test_a_newer_or_damaged_folder_is_named(model, tmp_path):
     assert "Upgrade absacli" in absacli("predict", "-m", folder, "-t", "Hi", status=2).err
 
 
+@pytest.mark.slow
 def test_concurrent_first_runs_compile_once(make_encoder, tmp_path, monkeypatch):
     """On another architecture, which must export too."""
     api.train(

@@ -42,6 +42,7 @@ def test_each_task_is_learned(task, encoder, tmp_path):
     assert keys - {"span", "confidence"} == set(TASKS[task].elements)
 
 
+@pytest.mark.slow
 def test_partly_annotated_records_teach_their_part(encoder, tmp_path):
     """Two records in three lack the category or the term. Read as negatives, they would win."""
     dropped = [("category",), ("term", "span"), ()]
@@ -92,6 +93,7 @@ def test_init_adds_a_label_and_keeps_the_old_ones(model, tmp_path):
     assert (folder / "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_lora_on_a_local_encoder_leaves_a_folder_that_stands_alone(encoder, tmp_path):
     backbone = shutil.copytree(encoder, tmp_path / "encoder")
     card = api.train(TOY, tmp_path / "m", backbone=backbone, lora=4, learning_rate=3e-3, **QUICK)
@@ -167,6 +169,7 @@ def test_a_killed_run_resumes_to_the_same_model(encoder, toy_file, tmp_path):
     assert len(digests) == 1
 
 
+@pytest.mark.slow
 def test_refit_trains_on_dev_too_and_resumes(encoder, tmp_path):
     """Only dev has the weather, so only a refit can know of it."""
     texts = [f"The day was {word}." for word in ("great", "lovely")]

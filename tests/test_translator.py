@@ -14,6 +14,7 @@ from absacli.core.languages import language
 from absacli.models.translator import HubTranslator
 
 
+@pytest.mark.slow
 def test_flan_t5_translates_text_and_terms():
     text = "The room is small. We like the music."
     labels = [opinion(text, "room", "ROOMS", "negative"), opinion(text, "music", "AMBIENCE", "positive")]
