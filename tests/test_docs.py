@@ -51,6 +51,7 @@ def files(model, tmp_path_factory):
         for name in names.split():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             api.write([{"id": n} | record for n, record in enumerate(content, 1)], folder / name)
+    shutil.copytree(ROOT / "examples", folder / "examples")
     shutil.copytree(model, folder / "my-model")
     saved(folder / "my-generator", "#!/bin/sh\ncat answers.jsonl\n").chmod(0o755)
     absacli("model", "prepare")

@@ -33,7 +33,9 @@ def test_the_folder_describes_itself_without_a_pickle(model):
     assert not model.with_name("toy.partial").exists()
 
 
-@pytest.mark.parametrize("task", ["acd", "acsa", "ate", "e2e", "acte", "asc"])
+@pytest.mark.parametrize(
+    "task", ["acsa", "asc", *(pytest.param(t, marks=pytest.mark.slow) for t in ("acd", "ate", "e2e", "acte"))]
+)
 def test_each_task_is_learned(task, encoder, tmp_path):
     api.train(TOY, tmp_path / "m", task=task, backbone=encoder, **QUICK)
     out = list(api.Predictor(tmp_path / "m", precision="fp32").predict(TOY))
