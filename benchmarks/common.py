@@ -9,12 +9,20 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 ABSACLI = Path(sys.executable).with_name("absacli")
 BASELINES = Path(__file__).parent / "baselines"
+# A child's peak memory starts at its parent's, so the parent is a bare Python.
+METER = """
+import os, sys, time
+started = time.perf_counter()
+discard = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=discard), 0)
+print(time.perf_counter() - started, usage.ru_maxrss)
+sys.exit(bool(status))
+"""
 
 
 class Cost(NamedTuple):
@@ -32,16 +40,13 @@ def f1(predicted, *options):
 
 def cost(*command):
     """The wall time and peak memory of one process, whose output is thrown away."""
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            sys.exit(f"{command} failed:\n{errors.read().decode()}")
-    per_megabyte = 1e6 if sys.platform == "darwin" else 1e6 / 1024
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / per_megabyte)
+    run = subprocess.run(
+        [sys.executable, "-S", "-c", METER, *map(str, command)], capture_output=True, text=True
+    )
+    if run.returncode:
+        sys.exit(f"{command} failed:\n{run.stderr}")
+    seconds, peak = map(float, run.stdout.split())
+    return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
 
 
 def compare(ours, theirs, repeats=1):

@@ -1,5 +1,6 @@
 """`predict --cluster`, on a real Ray cluster on loopback."""
 
+import socket
 import subprocess
 import sys
 import time
@@ -31,6 +32,30 @@ def test_a_local_cluster_gives_a_plain_runs_records_though_a_worker_is_killed(mo
     assert out.read_text().split("\n") == absacli(*command).out.split("\n")
     assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert not any("dashboard.py" in line for line in map(str, family))
+
+
+def test_a_dead_address_is_refused_at_once(model):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        env = {"RAY_AUTH_TOKEN": "any", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        assert (
+            "refused"
+            in absacli("predict", "-m", model, "-t", "Hi", "--cluster", address, env=env, status=1).err
+        )
+
+
+@pytest.mark.slow
+def test_sigterm_ends_a_local_cluster(model, tmp_path, monkeypatch):
+    monkeypatch.delenv("ABSACLI_VERBOSE")
+    command = [ABSACLI, "predict", saved(tmp_path / "in.jsonl", RECORDS), "-m", model, "--cluster", "local"]
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stdout.readline()
+        family = run.children(recursive=True)
+        run.terminate()
+        assert (run.communicate(timeout=60)[1], run.returncode) == (b"", 143)
+    _, alive = psutil.wait_procs(family, timeout=20)
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
 
 
 @pytest.mark.slow

@@ -3,14 +3,17 @@
 import logging
 import os
 import secrets
+import signal
+import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import msgspec
 import pyarrow
@@ -149,8 +152,12 @@ def _session(address: str, cpus: int | None) -> Iterator[None]:
     import ray
 
     try:
+        # Ray would try a dead address for many minutes, deaf to signals.
+        if head := ray._private.services.canonicalize_bootstrap_address(address):
+            place = urlsplit(f"//{head}")
+            socket.create_connection((place.hostname, place.port or 0), timeout=10).close()
         # Even with the dashboard and usage reports off, that server asks the clouds' metadata addresses.
-        with patch("ray._private.node.Node.start_api_server"), _no_stderr():
+        with patch("ray._private.node.Node.start_api_server"), _own_signals(), _no_stderr():
             ray.init(address, num_cpus=cpus, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         fix = "Give its head node as HOST:PORT, or auto, or local."
@@ -165,6 +172,15 @@ def _session(address: str, cpus: int | None) -> Iterator[None]:
         raise AbsaError(f"the cluster failed ({first_line(error)})", "Run again, with --resume.") from None
     finally:
         ray.shutdown()
+
+
+@contextmanager
+def _own_signals() -> Iterator[None]:
+    """Ray takes SIGTERM over, and would report it as a crash."""
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    with suppress(ValueError):  # only the main thread may set one
+        signal.signal(signal.SIGTERM, handler)
 
 
 @contextmanager
