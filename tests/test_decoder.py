@@ -32,7 +32,19 @@ def test_terms_never_overlap_and_none_is_lost_without_a_better_rival(found, impl
     assert len(set(tuples(out, "term", "category", "polarity"))) == len(out)
     for term in found:
         rivals = [t for t in found if (t.start, t.end) in spans and t.start < term.end and term.start < t.end]
-        assert term.chance < Cutoffs().term or any(rival.chance >= term.chance for rival in rivals)
+        whole = term.chance * term.labels[0].chance * term.labels[0].polarity_chance
+        assert whole < Cutoffs().term or any(rival.chance >= term.chance for rival in rivals)
+
+
+def test_a_doubtful_category_counts_against_a_term_only_where_the_task_asks_for_one():
+    reading = Reading(
+        [
+            Term(0, 3, 0.6, Label(None, 1.0), [Label(0, 0.2)]),
+            Term(4, 6, 0.6, Label(None, 1.0), [Label(0, 0.9)]),
+        ]
+    )
+    for task, found in (("tasd", ["ef"]), ("e2e", ["abc", "ef"])):
+        assert [each["term"] for each in decode(reading, TEXT, TASKS[task], Cutoffs(), "A")] == found
 
 
 pieces = st.none() | st.builds(

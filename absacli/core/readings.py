@@ -91,7 +91,7 @@ def decode(
             opinion |= {SPAN_KEYS[element]: [piece.start, piece.end]} if piece else {}
         if label.category is not None:
             opinion["category"] = categories[label.category]
-        chance *= label.chance * (label.polarity_chance if "polarity" in task.elements else 1)
+        chance *= _label_chance(label, task)
         opinions.append(opinion | _sentiment(label, task) | {"confidence": chance})
     return _once(opinions) if task.dimensional else opinions
 
@@ -139,6 +139,10 @@ def _once(opinions: list[Opinion]) -> list[Opinion]:
     return list(best.values())
 
 
+def _label_chance(label: Label, task: Task) -> float:
+    return label.chance * (label.polarity_chance if "polarity" in task.elements else 1)
+
+
 def _sentiment(label: Label, task: Task) -> Opinion:
     if task.dimensional:
         return dict(zip(DIMENSIONS, label.dimensions, strict=True))
@@ -149,7 +153,12 @@ def _findings(reading: Reading, task: Task, cutoffs: Cutoffs) -> Iterator[Found]
     if "term" not in task.elements:
         yield from (({}, 1.0, label) for label in _termless(reading.mentioned, cutoffs.mentioned, task))
         return
-    for term in apart(term for term in reading.terms if term.chance >= cutoffs.term):
+
+    def sure(term: Term) -> bool:
+        """Doubt about its label counts against a term. The root lets one cutoff serve every task."""
+        return term.chance * math.sqrt(_label_chance(_labels(term, task, cutoffs)[0], task)) >= cutoffs.term
+
+    for term in apart(filter(sure, reading.terms)):
         yield from (({"term": term}, term.chance, label) for label in _labels(term, task, cutoffs))
     cutoff = cutoffs.implicit if "category" in task.elements else cutoffs.plain_implicit
     yield from (({"term": None}, 1.0, label) for label in _termless(reading.implicit, cutoff, task))
@@ -172,7 +181,6 @@ def _pairs(reading: Reading, task: Task, cutoffs: Cutoffs) -> Iterator[Found]:
 def _labels(found: Term | Pair, task: Task, cutoffs: Cutoffs) -> list[Label]:
     if not ("category" in task.elements and found.labels):
         return [found.plain]
-    # A sure term is worth reporting even when no category is sure.
     return [found.labels[0], *(label for label in found.labels[1:] if label.chance >= cutoffs.extra_category)]
 
 
