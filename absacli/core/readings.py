@@ -155,8 +155,8 @@ def _findings(reading: Reading, task: Task, cutoffs: Cutoffs) -> Iterator[Found]
         return
 
     def sure(term: Term) -> bool:
-        """Doubt about its label counts against a term. The root lets one cutoff serve every task."""
-        return term.chance * math.sqrt(_label_chance(_labels(term, task, cutoffs)[0], task)) >= cutoffs.term
+        """Doubt about its label counts against a term by half at most, as a sure term is worth reporting."""
+        return term.chance * (1 + _label_chance(_labels(term, task, cutoffs)[0], task)) / 2 >= cutoffs.term
 
     for term in apart(filter(sure, reading.terms)):
         yield from (({"term": term}, term.chance, label) for label in _labels(term, task, cutoffs))
