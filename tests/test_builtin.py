@@ -32,7 +32,7 @@ PLAIN = [
     ("खाना स्वादिष्ट था लेकिन सेवा खराब थी।", "खाना", "सेवा"),
     ("Chakula kilikuwa kitamu lakini huduma ilikuwa mbaya.", "Chakula", "huduma"),
 ]
-HALF_MISSED = {"chambre", "panorama"}  # the model card owns up to these
+HALF_MISSED = {"chambre"}  # the model card owns up to this
 
 
 @pytest.fixture(scope="module")
@@ -80,9 +80,12 @@ def test_repeated_and_empty_texts(predictor):
         ("Soft pillows, noisy fridge.", "pillows"),
         ("<s> The </s> waiter was very rude <pad>", "waiter"),
         ("We arrived on Monday. " * 200 + "The shower was filthy.", "shower"),
-        ("and then we walked on " * 2300 + "and the waiter was very rude", "waiter"),
+        ("and then we walked on " * 230 + "and the waiter was very rude", "waiter"),
+        pytest.param(
+            "and then we walked on " * 2300 + "and the waiter was very rude", "waiter", marks=pytest.mark.slow
+        ),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_term_is_a_slice_of_an_odd_or_long_text(predictor, text, term):
     start = text.index(term)

@@ -114,7 +114,11 @@ def test_an_opinion_term_that_is_not_annotated_is_not_taught_as_implicit(quads):
 
 @pytest.mark.parametrize(
     ("method", "task", "precision"),
-    [("classifier", "acd", "fp32"), ("classifier", "acsa", "int8"), ("hier-gcn", "acsa", "int8")],
+    [
+        ("classifier", "acd", "fp32"),
+        pytest.param("classifier", "acsa", "int8", marks=pytest.mark.slow),
+        ("hier-gcn", "acsa", "int8"),
+    ],
 )
 def test_the_classifiers(method, task, precision, encoder, tmp_path):
     folder = trained(TOY, tmp_path / "m", encoder, method=method, task=task, learning_rate=3e-3)

@@ -67,6 +67,7 @@ def test_a_real_server_answers_in_order(real):
     assert short.cut_off
 
 
+@pytest.mark.slow
 def test_a_real_servers_answers_are_translations_or_set_aside(real, tmp_path):
     """A model this small may fail to translate, but nothing invalid may come of it."""
     url, name = real

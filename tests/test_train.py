@@ -73,6 +73,7 @@ def test_targets(model):
     assert list(example(compound, opinion(compound, "Akku", None, "negative")).terms) == [(4, 7)]
 
 
+@pytest.mark.slow
 def test_init_adds_a_label_and_keeps_the_old_ones(model, tmp_path):
     texts = [f"The day was {word}." for word in ("great", "lovely")]
     new = [{"text": text, "labels": [opinion(text, "day", "WEATHER", "positive")]} for text in texts] * 6
