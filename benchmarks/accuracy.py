@@ -4,9 +4,8 @@ import json
 from collections import Counter
 from statistics import mean
 
-from common import absacli, f1, main, report
+from common import SEMEVAL_LANGUAGES, absacli, f1, main, pooled, report
 
-SEMEVAL_LANGUAGES = ("cs", "es", "fr", "nl", "ru", "tr")
 M_ABSA_LANGUAGES = ("en", "de", "zh", "sw")
 TRANSFER_LANGUAGES = ("cs", "en", "es", "fr", "nl", "ru")
 
@@ -53,14 +52,20 @@ def spread(jsonl):
 
 
 def balance(data, scratch):
-    def pooled(name):
+    def every_language(name):
         files = {lang: next((data / "transfer" / lang).glob(f"{name}.json*")) for lang in TRANSFER_LANGUAGES}
-        return b"".join(absacli("convert", file, "--lang", lang) for lang, file in files.items())
+        return pooled(files)
 
-    whole = pooled("train")
+    whole = every_language("train")
     ours = absacli("balance", "--by", "lang", "--size", 1162, input=whole)
     sizes = Counter(json.loads(line)["lang"] for line in ours.splitlines())
-    report("D1", sizes=sizes, ours=spread(ours), paper=spread(pooled("train_b")), unbalanced=spread(whole))
+    report(
+        "D1",
+        sizes=sizes,
+        ours=spread(ours),
+        paper=spread(every_language("train_b")),
+        unbalanced=spread(whole),
+    )
 
 
 if __name__ == "__main__":

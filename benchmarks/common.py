@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 ABSACLI = Path(sys.executable).with_name("absacli")
 BASELINES = Path(__file__).parent / "baselines"
+SEMEVAL_LANGUAGES = ("cs", "es", "fr", "nl", "ru", "tr")
 # A child's peak memory starts at its parent's, so the parent is a bare Python.
 METER = """
 import os, sys, time
@@ -32,6 +33,11 @@ class Cost(NamedTuple):
 
 def absacli(*args, input=None):
     return subprocess.run([ABSACLI, *map(str, args)], input=input, stdout=subprocess.PIPE, check=True).stdout
+
+
+def pooled(files):
+    """The records of a file for each language, marked with it."""
+    return b"".join(absacli("convert", file, "--lang", lang) for lang, file in files.items())
 
 
 def f1(predicted, *options):

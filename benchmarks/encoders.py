@@ -5,7 +5,7 @@ The runs are sized for two cores: fewer epochs than the papers' at a higher rate
 
 import json
 
-from common import absacli, main, report
+from common import absacli, main, pooled, report
 
 ENGLISH = "sentence-transformers/all-MiniLM-L12-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -68,11 +68,14 @@ def dimensional(data, scratch):
         tested("span", model, restaurant(data, f"test_task{number}"), task)
 
 
+def on_tuples(row, folder, task, backbone, scratch):
+    model = trained(scratch, folder / "train.txt", "--dev", folder / "dev.txt", "--backbone", backbone)
+    tested(row, model, folder / "test.txt", task)
+
+
 def with_opinion_terms(task, corpus):
     def run(data, scratch):
-        folder = data / "tuples" / task / corpus
-        model = trained(scratch, folder / "train.txt", "--dev", folder / "dev.txt", "--backbone", ENGLISH)
-        tested(f"span, {corpus}", model, folder / "test.txt", task)
+        on_tuples(f"span, {corpus}", data / "tuples" / task / corpus, task, ENGLISH, scratch)
 
     return run
 
@@ -87,11 +90,11 @@ def compared(row, records, epochs, backbone, test, scratch):
 def spanish(data, scratch):
     """The epochs give each setting about as many sentences in all."""
     others = ("cs", "en", "fr", "nl", "ru")
-    pooled = b"".join(absacli("convert", transfer(data, lang, "train_b"), "--lang", lang) for lang in others)
+    foreign = pooled({lang: transfer(data, lang, "train_b") for lang in others})
     english = absacli("convert", transfer(data, "en", "train_b"), "--lang", "en")
     ready = ("--parallel", transfer(data, "es", "train_translated_b"), "--lang", "es")
     for row, records, epochs in (
-        ("CLT", pooled, 2),
+        ("CLT", foreign, 2),
         ("MT", absacli("augment", "translate", *ready, input=english), 10),
         ("code-switching", absacli("augment", "code-switch", *ready, input=english), 3),
     ):

@@ -2,18 +2,16 @@
 
 from statistics import mean
 
-from common import absacli, f1, main, report
-from encoders import PAPERS_PROTOCOL, tested, trained, transfer
+from common import SEMEVAL_LANGUAGES, absacli, f1, main, pooled, report
+from encoders import PAPERS_PROTOCOL, on_tuples, trained, transfer
 
-TARGETS = ("cs", "es", "fr", "nl", "ru", "tr")
 TASKS = ("acsa", "e2e", "acte", "tasd")
 TRANSFER_TARGETS = ("cs", "es", "fr", "nl", "ru")
 ENGLISH = "FacebookAI/roberta-base"
 
 
 def semeval(data, part, *languages):
-    files = {lang: data / "semeval2016" / lang / f"{part}.xml" for lang in languages}
-    return b"".join(absacli("convert", file, "--lang", lang) for lang, file in files.items())
+    return pooled({lang: data / "semeval2016" / lang / f"{part}.xml" for lang in languages})
 
 
 def from_semeval(scratch, records, dev):
@@ -21,7 +19,7 @@ def from_semeval(scratch, records, dev):
     return trained(scratch, "--task", "tasd", "--dev", scratch / "dev.jsonl", input=records)
 
 
-def table(row, data, model, languages=TARGETS, tasks=TASKS):
+def table(row, data, model, languages=SEMEVAL_LANGUAGES, tasks=TASKS):
     for task in tasks:
         predict, scores = ("predict", "--model", model, "--task", task, "--device", "cpu"), {}
         for lang in languages:
@@ -35,7 +33,7 @@ def zero_shot(data, scratch):
 
 
 def supervised(data, scratch):
-    parts = (semeval(data, part, "en", *TARGETS) for part in ("train", "dev"))
+    parts = (semeval(data, part, "en", *SEMEVAL_LANGUAGES) for part in ("train", "dev"))
     table("A3", data, from_semeval(scratch, *parts))
 
 
@@ -50,10 +48,8 @@ def cross_lingual(data, scratch):
     scores = {}
     for target in TRANSFER_TARGETS:
         others = [lang for lang in ("en", *TRANSFER_TARGETS) if lang != target]
-        pooled = b"".join(
-            absacli("convert", transfer(data, lang, "train_b"), "--lang", lang) for lang in others
-        )
-        model = trained(scratch, "--task", "tasd", input=pooled)
+        foreign = pooled({lang: transfer(data, lang, "train_b") for lang in others})
+        model = trained(scratch, "--task", "tasd", input=foreign)
         predicted = absacli("predict", transfer(data, target, "test"), "--lang", target, "--model", model)
         scores[target] = f1(predicted, "--task", "tasd", *PAPERS_PROTOCOL, "--multiset")
     report("A4", mean=mean(scores.values()), **scores)
@@ -65,9 +61,7 @@ def quads(data, scratch):
         ("acos", "rest16", "asqp"),
         ("aste", "rest14", "aste"),
     ):
-        folder = data / "tuples" / kind / corpus
-        model = trained(scratch, folder / "train.txt", "--dev", folder / "dev.txt", "--backbone", ENGLISH)
-        tested(f"A5, {kind} {corpus}", model, folder / "test.txt", task)
+        on_tuples(f"A5, {kind} {corpus}", data / "tuples" / kind / corpus, task, ENGLISH, scratch)
 
 
 if __name__ == "__main__":
