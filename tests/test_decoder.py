@@ -32,8 +32,8 @@ def test_terms_never_overlap_and_none_is_lost_without_a_better_rival(found, impl
     assert len(set(tuples(out, "term", "category", "polarity"))) == len(out)
     for term in found:
         rivals = [t for t in found if (t.start, t.end) in spans and t.start < term.end and term.start < t.end]
-        whole = term.chance * term.labels[0].chance * term.labels[0].polarity_chance
-        assert whole < Cutoffs().term or any(rival.chance >= term.chance for rival in rivals)
+        sureness = term.chance * (1 + term.labels[0].chance * term.labels[0].polarity_chance) / 2
+        assert sureness < Cutoffs().term or any(rival.chance >= term.chance for rival in rivals)
 
 
 def test_a_doubtful_category_counts_against_a_term_only_where_the_task_asks_for_one():
