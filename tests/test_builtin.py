@@ -5,8 +5,14 @@ import socket
 import numpy as np
 import pytest
 from helpers import ROOT, absacli, tuples
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 import absacli as api
+from absacli.runtime.compiled import compiled_folder
+from absacli.runtime.lazy_tokenizer import LazyTokenizer
+from absacli.runtime.windows import encode_with, for_plain_text
 
 POSITIVE, NEGATIVE = "positive", "negative"
 # Written and labelled by a model, for this test. Users judge by cases as plain as these.
@@ -105,6 +111,18 @@ def test_the_network_gives_the_same_bits_alone_and_in_a_batch(predictor):
     for row in range(7):
         for alone, batch in zip(outputs([row]), together, strict=True):
             np.testing.assert_array_equal(alone[0], batch[row])
+
+
+@pytest.fixture(scope="module")
+def whole_tokenizer(predictor):
+    return for_plain_text(Tokenizer.from_file(str(compiled_folder(predictor.card) / "tokenizer.json")))
+
+
+@given(st.lists(st.text(max_size=9) | st.sampled_from([" ", "</s>", "\0", *(row[0] for row in PLAIN)])))
+def test_looked_up_pieces_give_the_whole_vocabularys_tokens(predictor, whole_tokenizer, parts):
+    lazy, text = LazyTokenizer(compiled_folder(predictor.card)), "".join(parts)
+    assert lazy(text) == encode_with(whole_tokenizer, text)
+    assert "_whole" not in vars(lazy)
 
 
 def test_a_prepared_model_tries_no_connection_and_writes_nothing_here(predictor, tmp_path):

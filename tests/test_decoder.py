@@ -3,13 +3,15 @@
 import itertools
 import random
 
+import pytest
 from helpers import opinion, toy_records, tuples
 from hypothesis import given
 from hypothesis import strategies as st
 
 from absacli.core.labels import Schema
-from absacli.core.readings import Cutoffs, Label, Pair, Piece, Reading, Term, decode
+from absacli.core.readings import Cutoffs, Label, Pair, Piece, Reading, Term, decode, voted
 from absacli.core.tasks import TASKS
+from absacli.core.words import cut_scripts, whole_words
 from absacli.data.variation import closed_up, vary
 
 TEXT = "abcdefghijklmnopqrstuvwxyz"
@@ -95,3 +97,39 @@ def test_spaces_around_a_chinese_term_are_closed():
     text = "这个 电池 很好 ok"
     made = closed_up({"text": text, "labels": [opinion(text, "电池")]})
     assert made == {"text": "这个电池很好 ok", "labels": [{"term": "电池", "span": [2, 4]}]}
+
+
+@pytest.mark.parametrize(
+    ("text", "piece", "whole"),
+    [
+        ("Die Kellnerin lachte.", "Kellner", "Kellnerin"),
+        ("Отличная пиццерия!", "ная пицц", "Отличная пиццерия"),
+        ("सेवाएं खराब", "सेव", "सेवाएं"),
+        ("l'ambiance", "ambiance", "ambiance"),
+        ("❤️pizza_", "pizza", "pizza"),
+        ("음식은 맛있다", "음식", "음식"),
+        ("GPU가 빠르다", "GPU", "GPU"),
+        ("电池很好", "电池", "电池"),
+        ("x" * 99 + "tea" + "x" * 99, "tea", "tea"),
+    ],
+)
+def test_a_term_grows_to_whole_words_where_the_script_has_them(text, piece, whole):
+    span = text.index(piece), text.index(piece) + len(piece)
+    assert text[slice(*whole_words(text, span, cut_scripts([])))] == whole
+
+
+def test_a_script_may_be_cut_if_one_languages_labellers_cut_it():
+    def labelled(lang, text, term, count):
+        return [{"text": text, "lang": lang, "labels": [opinion(text, term, None, "positive")]}] * count
+
+    records = labelled("en", "Good soup", "soup", 500) + labelled("ko", "GPU가 좋다", "GPU", 9)
+    assert "LATIN" not in cut_scripts(records + labelled("en", "Good soups", "soup", 9))
+    assert "LATIN" in cut_scripts(records + labelled("fi", "Keitossa on makua", "Keito", 9))
+
+
+def test_terms_and_the_sentence_vote_on_its_categories():
+    plain, good, bad = Label(None, 1.0), Label(0, 1.0, 0), Label(0, 1.0, 2)
+    terms = [Term(0, 3, 0.9, plain, [good]), Term(1, 3, 0.5, plain, [good]), Term(5, 8, 0.9, plain, [bad])]
+    reading = Reading(terms, implicit=[Label(0, 0.5, 0)], mentioned=[Label(0, 0.85, 0), Label(1, 0.6)])
+    chances = {(label.category, label.polarity): label.chance for label in voted(reading)}
+    assert chances == pytest.approx({(0, 0): 0.9, (0, 2): 0.45, (1, 0): 0.3})

@@ -62,6 +62,23 @@ def test_order_is_kept_across_chunks(predictor):
     ]
 
 
+def test_a_repeated_sentence_is_read_once_and_keeps_its_own_spans(predictor, monkeypatch):
+    (engine, _), rows, run = predictor._parts, [], predictor._parts[0].run
+    first, second = "The pizza was great.", "Our chef is awful."
+    (alone,) = predictor.predict(first)
+    (term,) = alone["predictions"]
+
+    def counted(step, *inputs):
+        rows.append(len(inputs[0]) * (step == "scan"))
+        return run(step, *inputs)
+
+    monkeypatch.setattr(engine, "run", counted)
+    for record in predictor.predict([f"{second} {first}", first, f"  {first}"] * 300):
+        start = record["text"].index("pizza")
+        assert record["predictions"][-1] == term | {"span": [start, start + 5]}
+    assert sum(rows) == 2
+
+
 @given(st.integers(0, 400), st.data())
 def test_every_token_is_owned_by_one_window_that_can_see_a_whole_term(predictor, length, data):
     _, windower = predictor._parts

@@ -5,13 +5,17 @@ it, so thresholds can be fitted without running the network again.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from absacli.core.labels import NEUTRAL, POLARITIES
 from absacli.core.record import Opinion
 from absacli.core.tasks import DIMENSIONS, SPAN_KEYS, Task
+
+FLOOR = 0.1
+"""The least chance of a finding that is kept in a reading."""
 
 
 class Label(NamedTuple):
@@ -61,6 +65,20 @@ class Reading:
     given: dict[int, Label] = field(default_factory=dict)
     """The answer for each given term, by its place in the list."""
 
+    def moved(self, letters: int) -> Reading:
+        """The reading of the same sentence, that much later in a text."""
+
+        def move[Placed: (Term, Piece)](piece: Placed) -> Placed:
+            return piece._replace(start=piece.start + letters, end=piece.end + letters)
+
+        if not letters:
+            return self
+        pairs = [
+            p._replace(term=p.term and move(p.term), opinion=p.opinion and move(p.opinion))
+            for p in self.pairs
+        ]
+        return replace(self, terms=list(map(move, self.terms)), pairs=pairs)
+
 
 @dataclass(frozen=True)
 class Cutoffs:
@@ -107,6 +125,23 @@ def decode_given(reading: Reading, asked: Sequence[Opinion], task: Task) -> list
         | ({} if task.dimensional else {"confidence": label.polarity_chance})
         for opinion, label in zip(asked, labels, strict=True)
     ]
+
+
+def voted(reading: Reading) -> list[Label]:
+    """The mean of two views of a sentence's categories: as a whole, and from its terms and implicit ones."""
+    chances = defaultdict[tuple[int | None, int], float](float)
+    found = [(term.chance, label) for term in apart(reading.terms) for label in term.labels]
+    for chance, label in (*found, *((1.0, label) for label in reading.implicit)):
+        key = label.category, label.polarity
+        chances[key] += (1 - chances[key]) * chance * label.chance * label.polarity_chance
+    for label in reading.mentioned:
+        chances[label.category, label.polarity] += label.chance * label.polarity_chance
+    return [Label(category, chance / 2, polarity) for (category, polarity), chance in chances.items()]
+
+
+def on_scale(value: float) -> float:
+    """A valence or arousal as it is written."""
+    return round(min(max(value, 1.0), 9.0), 2)
 
 
 def log_odds(chance: float) -> float:

@@ -1,8 +1,10 @@
 """Finding terms in a text. A span counts code points, and its end is exclusive."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from absacli.core.tasks import ELEMENTS, SPAN_KEYS
@@ -11,12 +13,20 @@ type Span = tuple[int, int]
 
 # Thai, Lao, Myanmar, Khmer, CJK punctuation, kana, Han and full-width forms: no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff00-\uffef"
-_INSIDE_WORD = re.compile(rf"(?<=[^\W{UNSPACED}])[^\W{UNSPACED}]")
+_NO_WORD = re.compile(rf"[{UNSPACED}\ufe00-\ufe0f]")  # an emoji's variation selector counts as a mark
+
+
+@lru_cache(maxsize=4096)
+def script_of(letter: str) -> str:
+    """Such as LATIN. It is empty unless the letter is part of a word that spaces set off."""
+    if _NO_WORD.match(letter) or unicodedata.category(letter)[0] not in "LMN":
+        return ""
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def inside_word(text: str, position: int) -> bool:
     """Whether a cut at `position` splits a word, in a script that marks words with spaces."""
-    return _INSIDE_WORD.match(text, position) is not None
+    return 0 < position < len(text) and all(map(script_of, text[position - 1 : position + 1]))
 
 
 def occurrences(text: str, term: str, whole_words: bool = True) -> list[Span]:

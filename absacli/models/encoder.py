@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from absacli.core.errors import UsageError, first_line
 from absacli.models.hub import quiet
 from absacli.runtime.folder import TOKENIZER, Framing
-from absacli.runtime.windows import MAX_WIDTH
+from absacli.runtime.windows import MAX_WIDTH, for_plain_text
 
 MAX_WINDOW = 128
 
@@ -33,7 +33,7 @@ def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tupl
             # On short sentences a processor's fused attention has a backward pass several times slower.
             attn_implementation="eager" if device.type == "cpu" else None,
         )
-        tokenizer = _tokenizer(folder, ours)
+        tokenizer = for_plain_text(_tokenizer(folder, ours))
     except Exception as error:  # each architecture and file format fails in its own way
         raise UsageError(
             f"can't load an encoder ({first_line(error)})",
@@ -46,8 +46,6 @@ def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tupl
 
 
 def framing_of(encoder: Any, tokenizer: Tokenizer, with_term: bool) -> Framing:
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
     sample = tokenizer.encode("a", "a" if with_term else None)
     text = [at for at, sequence in enumerate(sample.sequence_ids) if sequence is not None]
     before, after = sample.ids[: text[0]], sample.ids[text[-1] + 1 :]

@@ -2,11 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from absacli.core.errors import AbsaError, first_line
@@ -21,7 +23,7 @@ from absacli.models.precision import pick_device
 from absacli.models.span_network import SpanNetwork
 from absacli.runtime.engine import Floats, Ints
 from absacli.runtime.folder import ENCODER, SCALES, TOKENIZER, WEIGHTS, Card, read_card, write_card
-from absacli.runtime.windows import Windower
+from absacli.runtime.windows import Windower, encode_with
 
 NETWORKS: dict[str, type[Network]] = {
     "span": SpanNetwork,
@@ -35,7 +37,11 @@ NETWORKS: dict[str, type[Network]] = {
 class EncoderModel:
     card: Card
     network: Network
-    windower: Windower
+    tokenizer: Tokenizer
+
+    @cached_property
+    def windower(self) -> Windower:
+        return Windower(partial(encode_with, self.tokenizer), self.card.framing)
 
     @classmethod
     def new(
@@ -49,7 +55,7 @@ class EncoderModel:
         network = _network(encoder, card)
         if isinstance(pooler, nn.Linear) and hasattr(network.heads, "pooler"):
             network.heads.pooler = pooler
-        return cls(card, network, Windower(tokenizer, framing))
+        return cls(card, network, tokenizer)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> EncoderModel:
@@ -60,7 +66,7 @@ class EncoderModel:
         encoder, tokenizer, _ = load_encoder(source, device, ours=not card.adapter_rank)
         if card.adapter_rank:
             add_adapters(encoder, card.adapter_rank)
-        model = cls(card, _network(encoder, card), Windower(tokenizer, card.framing))
+        model = cls(card, _network(encoder, card), tokenizer)
         try:
             stored = load_file(folder / WEIGHTS)
             model.network.load_state_dict({name: stored[name] for name in model._own_weights()}, strict=False)
@@ -84,7 +90,7 @@ class EncoderModel:
     def save(self, folder: Path, scales: dict[str, Tensor]) -> None:
         if not self.card.adapter_rank:
             self.network.encoder.save_pretrained(folder / ENCODER)
-            self.windower.tokenizer.save(str(folder / ENCODER / TOKENIZER))
+            self.tokenizer.save(str(folder / ENCODER / TOKENIZER))
         for name, tensors in ((WEIGHTS, self._own_weights()), (SCALES, scales)):
             save_file(
                 {key: tensor.to("cpu", torch.float16) for key, tensor in tensors.items()}, folder / name

@@ -9,7 +9,7 @@ from absacli.core.errors import AbsaError
 from absacli.runtime.cache import cache_folder, digest_of, is_sound
 from absacli.runtime.folder import Card
 
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 """Raise it whenever the same weights would compile to another graph."""
 
 PROBE_GRAPH = "probe.onnx"

@@ -9,8 +9,9 @@ from absacli.core.errors import AbsaError, first_line
 from absacli.core.record import Record, with_predictions
 from absacli.runtime.compiled import ensure_compiled
 from absacli.runtime.engine import Engine
-from absacli.runtime.folder import TOKENIZER, Card
+from absacli.runtime.folder import Card
 from absacli.runtime.hardware import usable_cores
+from absacli.runtime.lazy_tokenizer import LazyTokenizer
 from absacli.runtime.paper_readers import ClassifierReader, HierGcnReader, VaReader
 from absacli.runtime.questions import Asker
 from absacli.runtime.reader import Reader
@@ -39,7 +40,7 @@ def open_parts(
     try:
         with ThreadPoolExecutor(1) as helper:
             engine = helper.submit(OnnxEngine, compiled, threads or usable_cores())
-            windower = Windower.from_file(compiled / TOKENIZER, card.framing)
+            windower = Windower(LazyTokenizer(compiled), card.framing)
             return engine.result(), windower
     except Exception as error:  # neither library has an error class of its own to catch
         cause = f"the compiled model can't be loaded ({first_line(error)})"
@@ -50,7 +51,7 @@ def predicted(
     stream: Iterator[list[Record]], card: Card, asker: Asker, engine: Engine, windower: Windower
 ) -> Iterator[Record]:
     """One chunk is tokenised and queued while the one before it runs, so that no core waits."""
-    reader = READERS[card.method](engine, card.schema, card.cutoffs)
+    reader = READERS[card.method](engine, card)
 
     def start(chunk: list[Record], pool: Executor) -> Iterator[Record]:
         questions = [asker.ask(record, windower) for record in chunk]

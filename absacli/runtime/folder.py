@@ -67,7 +67,12 @@ class Card:
     adapter_rank: int = 0
     """Above 0, the weights adapt `backbone` from the hub. At 0, the folder holds the whole network."""
     cutoffs: Cutoffs = field(default_factory=Cutoffs)
+    cut_scripts: list[str] | None = None
+    """The scripts in which a term may be part of a word. None is all of them."""
+    terms_vote: bool = False
+    """Whether the terms' categories count towards the sentence's, for acd and acsa."""
     calibration: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """A slope and a shift: by task for its confidence, and by name for valence and arousal."""
     training: dict[str, Any] = field(default_factory=dict)
     dev: dict[str, Any] = field(default_factory=dict)
     digest: str = ""

@@ -12,7 +12,7 @@ class ClassifierReader(Reader):
 
     def read(self, ids: Ints, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
         (logits,) = self.engine.run("scan", ids)
-        likely = logits + self.ruled_out[domains, 1:, None] >= log_odds(self.floors.mentioned)
+        likely = logits + self.ruled_out[domains, 1:, None] >= log_odds(self.floor)
         for row, category, polarity in np.argwhere(likely).tolist():
             readings[row].mentioned.append(
                 Label(category, sigmoid(logits[row, category, polarity]), polarity)
@@ -22,7 +22,7 @@ class ClassifierReader(Reader):
 class HierGcnReader(Reader):
     def read(self, ids: Ints, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
         logits, polarities = self.engine.run("scan", ids)
-        likely = logits + self.ruled_out[domains, 1:] >= log_odds(self.floors.mentioned)
+        likely = logits + self.ruled_out[domains, 1:] >= log_odds(self.floor)
         for row, category in np.argwhere(likely).tolist():
             chance = sigmoid(logits[row, category])
             readings[row].mentioned.append(label_of(1 + category, chance, polarities[row, category]))

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from absacli.core.errors import DataError, UsageError
 from absacli.core.languages import mbart_code
-from absacli.core.readings import Reading, calibrated, decode, decode_given
+from absacli.core.readings import Reading, calibrated, decode, decode_given, on_scale
 from absacli.core.record import Opinion, Record, lang_of
 from absacli.core.sentences import sentences
 from absacli.core.spans import add_spans, position
-from absacli.core.tasks import TASKS, Task, get_task, names, tasks_held_by
+from absacli.core.tasks import DIMENSIONS, TASKS, Task, get_task, names, tasks_held_by
 from absacli.runtime.domains import Domains
 from absacli.runtime.engine import IMPLICIT, MENTIONED
 from absacli.runtime.folder import Card
@@ -34,6 +34,10 @@ class Question:
         slope, shift = card.calibration.get(task.name, (1.0, 0.0))
         for opinion in opinions if task.measure == "f1" else ():
             opinion["confidence"] = calibrated(opinion["confidence"], slope, shift)
+        for name in card.calibration.keys() & DIMENSIONS if task.dimensional and self.job.windows else ():
+            slope, shift = card.calibration[name]
+            for opinion in opinions:
+                opinion[name] = on_scale(slope * opinion[name] + shift)
         return opinions
 
 

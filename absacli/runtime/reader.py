@@ -2,18 +2,19 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import astuple, dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from absacli.core.labels import Schema
-from absacli.core.readings import Cutoffs, Label, Reading
+from absacli.core.readings import FLOOR, Label, Reading, on_scale
 from absacli.core.spans import Span
 from absacli.core.tasks import DIMENSIONS
 from absacli.runtime.engine import Engine, Floats, Ints
+from absacli.runtime.folder import Card
 from absacli.runtime.windows import Window
 
 
@@ -35,10 +36,23 @@ class Job(NamedTuple):
 
 type Part = tuple[Job, Window]
 
+REMEMBERED = 4096
+"""How many of the latest sentences are not read again if they come back."""
+
+
+@dataclass(slots=True)
+class _Kept:
+    """A window's reading, and where in its text the window stood."""
+
+    start: int
+    reading: Reading = field(default_factory=Reading)
+
 
 class Reader(ABC):
-    def __init__(self, engine: Engine, schema: Schema, floors: Cutoffs) -> None:
-        self.engine, self.floors = engine, floors
+    def __init__(self, engine: Engine, card: Card) -> None:
+        self.engine, self.card, schema = engine, card, card.schema
+        self.floor = min(FLOOR, *astuple(card.cutoffs))
+        self._recent = OrderedDict[Hashable, _Kept]()
         # A domain rules out the categories that were never seen in it.
         self.ruled_out = np.full((len(schema.domains), 1 + len(schema.categories)), -np.inf, np.float32)
         for row, categories in zip(self.ruled_out, schema.domains.values(), strict=True):
@@ -49,17 +63,36 @@ class Reader(ABC):
         """Fill in the reading of each window of one batch."""
 
     def start(self, jobs: Sequence[Job], pool: Executor | None = None) -> Iterator[Reading]:
-        """Queue the jobs' batches. The iterator waits for their readings, in the jobs' order."""
-        parts = [(job, window) for job in jobs for window in job.windows]
+        """Queue the jobs' batches. The iterator waits for their readings, in the jobs' order.
+
+        Use up one call's iterator before the next one's, which may repeat its sentences.
+        """
+        parts: list[Part] = []
+        fresh: list[_Kept] = []
+
+        def kept(job: Job, window: Window) -> _Kept:
+            key = _key(job, window)
+            if key not in self._recent:
+                parts.append((job, window))
+                fresh.append(_Kept(window.start))
+                if key is None:
+                    return fresh[-1]
+                self._recent[key] = fresh[-1]
+            self._recent.move_to_end(key)
+            return self._recent[key]
+
+        needed = [[(kept(job, window), window.start) for window in job.windows] for job in jobs]
+        while len(self._recent) > REMEMBERED:
+            self._recent.popitem(last=False)
         batches = _batches([len(window.ids) for _, window in parts], self.engine.batch_tokens)
         results = (pool.map if pool else map)(self._batch, ([parts[at] for at in batch] for batch in batches))
 
         def readings() -> Iterator[Reading]:
-            done: dict[int, Reading] = {}
             for batch, result in zip(batches, results, strict=True):
-                done.update(zip(batch, result, strict=True))
-            in_order = map(done.pop, range(len(parts)))
-            yield from (_merged([next(in_order) for _ in job.windows]) for job in jobs)
+                for at, reading in zip(batch, result, strict=True):
+                    fresh[at].reading = reading
+            for windows in needed:
+                yield _merged([each.reading.moved(start - each.start) for each, start in windows])
 
         return readings()
 
@@ -74,13 +107,20 @@ def label_of(slot: int, chance: float, sentiment: Floats) -> Label:
     values: list[float] = sentiment.tolist()
     category = slot - 1 if slot else None
     if len(values) == len(DIMENSIONS):
-        return Label(category, chance, dimensions=tuple(round(min(max(v, 1.0), 9.0), 2) for v in values))
+        return Label(category, chance, dimensions=tuple(map(on_scale, values)))
     best = max(values)
     return Label(category, chance, values.index(best), 1 / sum(math.exp(value - best) for value in values))
 
 
 def sigmoid(logit: float) -> float:
     return 1 / (1 + math.exp(-max(float(logit), -50.0)))
+
+
+def _key(job: Job, window: Window) -> Hashable:
+    """All that a sentence's reading depends on, or None if it depends on more than the sentence."""
+    if job.given is None and window.sentence:
+        return window.sentence, job.domain, job.paired
+    return None
 
 
 def _batches(lengths: Sequence[int], tokens: int) -> list[list[int]]:

@@ -1,13 +1,14 @@
 """Reading the span network's logits."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import astuple
 from itertools import product
 
 import numpy as np
 
-from absacli.core.readings import Label, Pair, Piece, Reading, Term, apart, log_odds
+from absacli.core.readings import Label, Pair, Piece, Reading, Term, apart, log_odds, voted
 from absacli.core.spans import Span, stripped
+from absacli.core.words import whole_words
 from absacli.runtime.engine import IMPLICIT, MENTIONED, NO_TOKEN, Floats, Ints, Scan
 from absacli.runtime.reader import Part, Reader, label_of, sigmoid
 from absacli.runtime.windows import Window
@@ -16,6 +17,7 @@ MAX_CATEGORIES = 3
 """For one term."""
 PAIRED_FROM = 0.1
 """The least chance of a term or opinion term that is tried in pairs."""
+POOLED_FROM = 0.03
 
 type Tokens = tuple[int, int, int]
 """A window's row in its batch, and a span's first and last token."""
@@ -31,9 +33,11 @@ class SpanReader(Reader):
         else:
             self._find_terms(scan, domains, parts, readings)
             self._find_topics(scan, self.ruled_out[domains], readings)
+            for reading in readings if self.card.terms_vote else ():
+                reading.mentioned = voted(reading)
 
     def _find_terms(self, scan: Scan, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
-        found = _pieces(scan.terms, self.floors.term, parts)
+        found = self._pieces(scan.terms, self.floor, parts)
         if owned := [(span, piece) for span, piece in found if span[1] in parts[span[0]][1].own]:
             spans = [span for span, _ in owned]
             labels = self._labels(*self._label(scan, spans), domains[[row for row, _, _ in spans]])
@@ -43,7 +47,7 @@ class SpanReader(Reader):
     def _find_pairs(self, scan: Scan, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
         assert scan.opinions is not None
         pairs, tokens = [], []
-        sides = (_candidates(logits, parts) for logits in (scan.terms, scan.opinions))
+        sides = (self._candidates(logits, parts) for logits in (scan.terms, scan.opinions))
         for row, (terms, opinions) in enumerate(zip(*sides, strict=True)):
             for term, opinion in product(terms, opinions):
                 # A pair belongs to the window that owns its term, or else its opinion term.
@@ -54,16 +58,15 @@ class SpanReader(Reader):
         links, slots, sentiments = self.engine.run(
             "pair", scan.firsts, scan.lasts, np.array(tokens, np.int64)
         )
-        floor = min(self.floors.pair, self.floors.implicit_pair)
         chances = [pair_chance(link, *pair[1:]) for link, pair in zip(links.tolist(), pairs, strict=True)]
-        kept = [at for at, chance in enumerate(chances) if chance >= floor]
+        kept = [at for at, chance in enumerate(chances) if chance >= self.floor]
         labels = self._labels(slots[kept], sentiments[kept], domains[[pairs[at][0] for at in kept]])
         for at, (plain, categories) in zip(kept, labels, strict=True):
             row, term, opinion = pairs[at]
             readings[row].pairs.append(Pair(term, opinion, chances[at], plain, categories))
 
     def _find_topics(self, scan: Scan, ruled_out: Floats, readings: list[Reading]) -> None:
-        likely = scan.topics + ruled_out[:, :, None] >= log_odds(min(astuple(self.floors)))
+        likely = scan.topics + ruled_out[:, :, None] >= log_odds(self.floor)
         for row, slot, kind in np.argwhere(likely).tolist():
             found = readings[row].implicit if kind == IMPLICIT else readings[row].mentioned
             found.append(_topic(scan, row, slot, kind))
@@ -86,6 +89,34 @@ class SpanReader(Reader):
             for at, (place, slot) in enumerate(places):
                 readings[spans[at][0]].given[place] = label_of(slot, 1.0, sentiments[at, slot])
 
+    def _pieces(self, logits: Floats, floor: float, parts: list[Part]) -> list[tuple[Tokens, Piece]]:
+        """Spans that come to the same words pool their chances, and the likeliest one stands for them."""
+        rivals, may_cut = (
+            defaultdict[tuple[int, Span], list[tuple[float, Tokens]]](list),
+            self.card.cut_scripts,
+        )
+        for row, first, extra in np.argwhere(logits >= log_odds(min(floor, POOLED_FROM))).tolist():
+            job, window = parts[row]
+            if place := _place(job.text, window, first, first + extra):
+                place = place if may_cut is None else whole_words(job.text, place, may_cut)
+                rivals[row, place].append((sigmoid(logits[row, first, extra]), (row, first, first + extra)))
+        return [
+            (max(spans)[1], Piece(*place, min(pooled, 1.0)))
+            for (_, place), spans in rivals.items()
+            if (pooled := sum(chance for chance, _ in spans)) >= floor
+        ]
+
+    def _candidates(self, logits: Floats, parts: list[Part]) -> list[dict[Piece | None, Span]]:
+        """For each window, the implicit side and the likely pieces, with their tokens."""
+        found: list[dict[Piece, Span]] = [{} for _ in parts]
+        for (row, first, last), piece in self._pieces(logits, PAIRED_FROM, parts):
+            found[row][piece] = first, last
+        implicit = NO_TOKEN, logits.shape[1] - 1
+        return [
+            {piece: tokens[piece] if piece else implicit for piece in (None, *apart(tokens))}
+            for tokens in found
+        ]
+
     def _label(self, scan: Scan, spans: list[Tokens]) -> tuple[Floats, Floats]:
         rows, firsts, lasts = np.array(spans, np.int64).T
         ends = scan.firsts[rows, firsts], scan.lasts[rows, lasts]
@@ -107,24 +138,6 @@ class SpanReader(Reader):
 def pair_chance(link: float, term: Piece | None, opinion: Piece | None) -> float:
     """The link is trained on false spans too, so it holds part of the doubt about each side already."""
     return float(sigmoid(link) * ((term.chance if term else 1) * (opinion.chance if opinion else 1)) ** 0.5)
-
-
-def _pieces(logits: Floats, floor: float, parts: list[Part]) -> Iterator[tuple[Tokens, Piece]]:
-    for row, first, extra in np.argwhere(logits >= log_odds(floor)).tolist():
-        job, window = parts[row]
-        if place := _place(job.text, window, first, first + extra):
-            yield (row, first, first + extra), Piece(*place, sigmoid(logits[row, first, extra]))
-
-
-def _candidates(logits: Floats, parts: list[Part]) -> list[dict[Piece | None, Span]]:
-    """For each window, the implicit side and the likely pieces, with their tokens."""
-    found: list[dict[Piece, Span]] = [{} for _ in parts]
-    for (row, first, last), piece in _pieces(logits, PAIRED_FROM, parts):
-        found[row][piece] = first, last
-    implicit = NO_TOKEN, logits.shape[1] - 1
-    return [
-        {piece: tokens[piece] if piece else implicit for piece in (None, *apart(tokens))} for tokens in found
-    ]
 
 
 def _place(text: str, window: Window, first: int, last: int) -> Span | None:

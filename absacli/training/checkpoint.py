@@ -25,6 +25,8 @@ class State:
     history: list[dict[str, Any]] = field(default_factory=list)
     best_epoch: int = 0
     best_score: float | None = None
+    bar: float | None = None
+    """What an epoch must score to be kept, with higher as better."""
 
 
 class Checkpoint:

@@ -14,6 +14,7 @@ from absacli.core.labels import Schema
 from absacli.core.readings import Cutoffs
 from absacli.core.record import Record
 from absacli.core.tasks import TASKS, Task
+from absacli.core.words import cut_scripts
 from absacli.data.groups import draw_one_each
 from absacli.data.variation import vary
 from absacli.models.encoder_model import EncoderModel, TorchEngine
@@ -47,6 +48,8 @@ class EncoderMethod:
         self.model = model = _model(settings, start, data.labelled, device)
         self.is_ours, self.bf16, network = settings.method == "span", has_bf16(device), model.network
         rank = _choose_weights(model, settings.lora, fresh=start is None)
+        if self.is_ours:
+            model.card = _with_habits(model.card, data.labelled)
         if isinstance(network, HierGcn):
             network.count(self.examples(random.Random(0)))
         if device.type == "cpu":
@@ -102,11 +105,14 @@ class EncoderMethod:
         """The card with all that is fitted on dev, and the scores that the model then has."""
         tasks, read_for = self.card.tasks, self._reads()
         card = self._with_cutoffs(read_for, tasks)
+        if self.is_ours and self.task.dimensional and not self.settings.refit:  # a refit learns dev's scale
+            given = TASKS["dimasr"]
+            card = replace(card, calibration=tuning.rescaling(read_for(given), card, given))
         scores: dict[str, dict[str, float]] = defaultdict(dict)
         for task in tasks:
             scores[task.measure][task.name] = round(tuning.dev_score(read_for(task), card, task), 4)
         lines = {t.name: tuning.calibration(read_for(t), card, t) for t in tasks if t.measure == "f1"}
-        return replace(card, calibration=lines, dev={"records": len(self.dev), **scores})
+        return replace(card, calibration=card.calibration | lines, dev={"records": len(self.dev), **scores})
 
     def save(self, folder: Path, card: Card) -> None:
         self.model.card = card
@@ -152,7 +158,7 @@ class EncoderMethod:
         if task.given_terms:
             records = [record for record in records if all(map(task.held_by, record["labels"]))]
         questions = [asker.ask(record, self.model.windower) for record in records]
-        reader = READERS[card.method](TorchEngine(self.network, self.bf16), card.schema, tuning.FLOORS)
+        reader = READERS[card.method](TorchEngine(self.network, self.bf16), card)
         readings = reader.start([question.job for question in questions])
         return list(zip(questions, readings, strict=True))
 
@@ -167,6 +173,14 @@ def _model(
     model = EncoderModel.load(start, device)
     model.grow(task, schema)
     return model
+
+
+def _with_habits(card: Card, records: list[Record]) -> Card:
+    """What decoding needs to know of how the records were labelled."""
+    opinions = [opinion for record in records for opinion in record["labels"] if opinion.get("category")]
+    with_terms = sum("term" in opinion for opinion in opinions) * ("term" in TASKS[card.task].elements)
+    scripts = sorted(cut_scripts(records).union(card.cut_scripts or ()))
+    return replace(card, calibration={}, cut_scripts=scripts, terms_vote=2 * with_terms > len(opinions))
 
 
 def _choose_weights(model: EncoderModel, lora: int | None, fresh: bool) -> int:

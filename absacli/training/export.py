@@ -16,7 +16,8 @@ from absacli.models.encoder_model import EncoderModel
 from absacli.models.network import Step
 from absacli.runtime.cache import is_sound, seal
 from absacli.runtime.compiled import PROBE_GRAPH, PROBE_SIZE, compiled_folder
-from absacli.runtime.folder import SCALES, TOKENIZER, read_card
+from absacli.runtime.folder import SCALES, read_card
+from absacli.runtime.lazy_tokenizer import save_tokenizer
 from absacli.training.quantize import Int8Linear, quantize
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ def _compile(folder: Path, target: Path) -> None:
     model.merge()
     network = model.network.eval().requires_grad_(False)
     quantize(network, load_file(folder / SCALES))
-    model.windower.tokenizer.save(str(target / TOKENIZER), pretty=False)
+    save_tokenizer(model.tokenizer, target)
     _export(_probe().eval(), (torch.ones(8, PROBE_SIZE),), (None,), target / PROBE_GRAPH)
     try:
         for name, step in network.steps().items():

@@ -63,6 +63,8 @@ class Plan:
     """Names the data and settings, so that only the same run resumes a checkpoint."""
     score_start: bool = False
     """The starting weights compete for best too."""
+    slack: float = 0.0
+    """How far below the highest dev score a later epoch may be, and still be kept."""
     constant_rate: bool = False
     """Else it rises at first, and then falls to nothing."""
     keep_end: bool = False
@@ -166,7 +168,10 @@ class Loop[Item]:
         self.method.network.eval()
         score = self.method.evaluate()
         sign = -1 if self.plan.measure == "rmse" else 1
-        if state.best_score is None or sign * score >= sign * state.best_score:
+        if state.bar is None or sign * score >= state.bar:
+            # The starting weights are only given up for better ones.
+            bar = sign * score - (self.plan.slack if state.epoch else 0)
+            state.bar = bar if state.bar is None else max(bar, state.bar)
             state.best_epoch, state.best_score = state.epoch, score
             self.checkpoint.keep_as_best()
         return score

@@ -58,7 +58,8 @@ class Int8Linear(nn.Module):
         # Query, key and value read one tensor, so they have the same smoothing: quantise it once.
         if shared.get("inputs") is not inputs:
             rows = (inputs * self.smoothing).flatten(0, -2)
-            scales = rows.abs().amax(1).clamp(min=1e-12) / 127
+            # Two reductions, as `abs` would write a copy.
+            scales = torch.maximum(rows.amax(1), -rows.amin(1)).clamp(min=1e-12) / 127
             steps = torch.onnx.ops.symbolic(
                 "QuantizeLinear",
                 (rows, scales, zero.expand(scales.shape)),

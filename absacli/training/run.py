@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -101,6 +102,7 @@ def _plan(method: EncoderMethod | GenerativeMethod) -> Plan:
         settings.seed,
         method.bf16,
         hashlib.sha256(run).hexdigest(),
+        slack=recipe.slack / math.sqrt(sum(len(record["labels"]) for record in method.dev) or 1),
         constant_rate=method.constant_rate,
     )
 

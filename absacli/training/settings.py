@@ -19,11 +19,13 @@ class Recipe:
     grace: float = 0.5
     """Scores are noisy while the rate is high, so patience runs only after this share of the epochs."""
     warm_up: float = 0.08
+    slack: float = 0.0
+    """Over the root of dev's opinions, the noise in its score. Within that, the later epoch is kept."""
 
 
 _XLM_R, _MBERT = "FacebookAI/xlm-roberta-base", "google-bert/bert-base-multilingual-cased"
 RECIPES = {
-    "span": Recipe(list(TASKS.values()), _XLM_R),
+    "span": Recipe(list(TASKS.values()), _XLM_R, slack=0.25),
     "classifier": Recipe([TASKS["acsa"], TASKS["acd"]], _MBERT, 30, 2e-5, warm_up=0),
     "hier-gcn": Recipe([TASKS["acsa"]], _MBERT, 20, 5e-5, batch_size=8, warm_up=0.1),
     "va": Recipe([TASKS["dimasr"]], _XLM_R, 10, 2e-5, patience=3, grace=0, warm_up=0.1),

@@ -1,22 +1,23 @@
 """Fitting an encoder model's thresholds and confidence on dev."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
-from absacli.core.readings import Cutoffs, Reading, log_odds
+from absacli.core.readings import FLOOR, Cutoffs, Reading, log_odds
 from absacli.core.record import Record
-from absacli.core.tasks import Task
+from absacli.core.tasks import DIMENSIONS, Task
 from absacli.evaluation.matching import Protocol, item_of, rows
 from absacli.evaluation.metrics import headline
 from absacli.runtime.folder import Card
 from absacli.runtime.questions import Question
 
-GRID = [round(0.1 + 0.05 * step, 2) for step in range(19)]
-FLOORS = Cutoffs(*(GRID[0] for _ in fields(Cutoffs)))
+GRID = [round(FLOOR + 0.05 * step, 2) for step in range(19)]
 MIN_OPINIONS = 50
 """With fewer on dev, a fitted threshold is noise."""
+PULL = 100
+"""How hard a threshold is drawn to its usual value. More opinions on dev outweigh it."""
 
 type Read = Sequence[tuple[Question, Reading]]
 
@@ -39,7 +40,8 @@ def with_cutoffs(read_for: Callable[[Task], Read], card: Card, tasks: Sequence[T
     fitted = set()
     for task in tasks:
         read = read_for(task)
-        if sum(len(question.record["labels"]) for question, _ in read) < MIN_OPINIONS:
+        opinions = sum(len(question.record["labels"]) for question, _ in read)
+        if opinions < MIN_OPINIONS:
             continue
         for name in _cutoffs_of(task):
             if name in fitted:
@@ -47,9 +49,10 @@ def with_cutoffs(read_for: Callable[[Task], Read], card: Card, tasks: Sequence[T
             fitted.add(name)
             trials = [replace(card, cutoffs=replace(card.cutoffs, **{name: value})) for value in GRID]
             scores = np.array([dev_score(read, trial, task) for trial in trials])
-            # A broad peak carries over to new data better than a sharp one; ties go to the middle.
-            smooth = np.convolve(np.pad(scores, 2, "edge"), [1, 2, 3, 2, 1], "valid")
-            card = trials[int(np.argmax(smooth - 1e-6 * abs(np.array(GRID) - 0.4)))]
+            # A broad peak carries over to new data better than a sharp one.
+            smooth = np.convolve(np.pad(scores, 2, "edge"), [1, 2, 3, 2, 1], "valid") / 9
+            away = np.array(GRID) - getattr(Cutoffs(), name)
+            card = trials[int(np.argmax(smooth - PULL / opinions * away**2))]
     return card
 
 
@@ -74,6 +77,19 @@ def calibration(read: Read, card: Card, task: Task) -> tuple[float, float]:
         slope = inputs.T @ (chances - np.array(right)) + pull * (line - unchanged)
         line -= np.linalg.solve((inputs.T * chances * (1 - chances)) @ inputs + pull * np.eye(2), slope)
     return round(max(float(line[0]), 0.05), 4), round(float(line[1]), 4)
+
+
+def rescaling(read: Read, card: Card, task: Task) -> dict[str, tuple[float, float]]:
+    """For valence and arousal, the line from the network's values to dev's, drawn towards no change."""
+    records = predicted(read, replace(card, calibration={}), task)
+    pairs = [pair for r in records for pair in zip(r["predictions"], r["labels"], strict=True)]
+    lines = {}
+    for name in DIMENSIONS if len(pairs) >= MIN_OPINIONS else ():
+        ours, gold = np.array([[each[name] for each in pair] for pair in pairs]).T
+        inputs = np.stack([ours - ours.mean(), np.ones(len(ours))], axis=1)
+        steeper, higher = np.linalg.solve(inputs.T @ inputs + 10 * np.eye(2), inputs.T @ (gold - ours))
+        lines[name] = round(float(1 + steeper), 4), round(float(higher - steeper * ours.mean()), 4)
+    return lines
 
 
 def _cutoffs_of(task: Task) -> tuple[str, ...]:
