@@ -4,10 +4,19 @@ import json
 from collections import Counter
 from statistics import mean
 
-from common import SEMEVAL_LANGUAGES, absacli, f1, main, pooled, report
+from common import (
+    PAPERS_PROTOCOL,
+    SEMEVAL_LANGUAGES,
+    TRANSFER_LANGUAGES,
+    absacli,
+    f1,
+    main,
+    pooled,
+    report,
+    transfer,
+)
 
 M_ABSA_LANGUAGES = ("en", "de", "zh", "sw")
-TRANSFER_LANGUAGES = ("cs", "en", "es", "fr", "nl", "ru")
 
 
 def semeval_scores(data, precision):
@@ -15,7 +24,7 @@ def semeval_scores(data, precision):
     return {
         lang: f1(
             absacli("predict", data / "semeval2016" / lang / "test.xml", *options),
-            *("--task", "tasd", "--skip-empty", "--case-sensitive"),
+            *("--task", "tasd", *PAPERS_PROTOCOL),
         )
         for lang in SEMEVAL_LANGUAGES
     }
@@ -53,8 +62,7 @@ def spread(jsonl):
 
 def balance(data, scratch):
     def every_language(name):
-        files = {lang: next((data / "transfer" / lang).glob(f"{name}.json*")) for lang in TRANSFER_LANGUAGES}
-        return pooled(files)
+        return pooled({lang: transfer(data, lang, name) for lang in TRANSFER_LANGUAGES})
 
     whole = every_language("train")
     ours = absacli("balance", "--by", "lang", "--size", 1162, input=whole)

@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import hashlib
 import json
 import os
 import platform
@@ -14,6 +15,8 @@ from typing import NamedTuple
 
 ABSACLI = Path(sys.executable).with_name("absacli")
 BASELINES = Path(__file__).parent / "baselines"
+PAPERS_PROTOCOL = ("--skip-empty", "--case-sensitive")
+TRANSFER_LANGUAGES = ("cs", "en", "es", "fr", "nl", "ru")
 SEMEVAL_LANGUAGES = ("cs", "es", "fr", "nl", "ru", "tr")
 # A child's peak memory starts at its parent's, so the parent is a bare Python.
 METER = """
@@ -38,6 +41,18 @@ def absacli(*args, input=None):
 def pooled(files):
     """The records of a file for each language, marked with it."""
     return b"".join(absacli("convert", file, "--lang", lang) for lang, file in files.items())
+
+
+def transfer(data, lang, name):
+    return next((data / "transfer" / lang).glob(f"{name}.json*"))
+
+
+def trained(scratch, *options, input=None):
+    """A model that an earlier run left in `scratch` is not trained again."""
+    model = scratch / hashlib.sha256(repr((options, input)).encode()).hexdigest()[:12]
+    if not model.exists():
+        absacli("train", *options, "-o", model, input=input)
+    return model
 
 
 def f1(predicted, *options):
@@ -73,11 +88,14 @@ def main(description, rows):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of public data; see docs/benchmarks.md")
     parser.add_argument("rows", nargs="*", metavar="row", help=f"any of {', '.join(rows)}; default: all")
+    parser.add_argument("--work", type=Path, help="keep models here, so that a stopped run can go on")
     args = parser.parse_args()
     if unknown := set(args.rows) - set(rows):
         parser.error(f"unknown rows: {', '.join(unknown)}")
     compileall.compile_dir(Path(__file__).parent.parent / "absacli", quiet=1)  # as an installed package is
     report("machine", system=platform.platform(), cores=os.cpu_count(), python=platform.python_version())
     for name in args.rows or rows:
-        with tempfile.TemporaryDirectory() as scratch:
-            rows[name](args.data, Path(scratch))
+        with tempfile.TemporaryDirectory() as temporary:
+            scratch = args.work / name if args.work else Path(temporary)
+            scratch.mkdir(parents=True, exist_ok=True)
+            rows[name](args.data, scratch)

@@ -5,17 +5,11 @@ The runs are sized for two cores: fewer epochs than the papers' at a higher rate
 
 import json
 
-from common import absacli, main, pooled, report
+from common import PAPERS_PROTOCOL, TRANSFER_LANGUAGES, absacli, main, pooled, report, trained, transfer
 
 ENGLISH = "sentence-transformers/all-MiniLM-L12-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PAPERS_PROTOCOL = ("--skip-empty", "--case-sensitive")
-
-
-def trained(scratch, *options, input=None):
-    absacli("train", *options, "-o", scratch / "model", input=input)
-    return scratch / "model"
 
 
 def tested(row, model, test, task, *protocol):
@@ -28,10 +22,6 @@ def scored(row, predicted, task, *protocol):
     measure, scale = ("rmse", 1) if "rmse" in score else ("f1", 100)
     interval = [round(scale * bound, 2) for bound in score["ci"]]
     report(row, task=task, **{measure: scale * score[measure]}, interval=interval)
-
-
-def transfer(data, lang, name):
-    return data / "transfer" / lang / f"{name}.json.gz"
 
 
 def classifying(row, method, task, *options):
@@ -89,8 +79,7 @@ def compared(row, records, epochs, backbone, test, scratch):
 
 def spanish(data, scratch):
     """The epochs give each setting about as many sentences in all."""
-    others = ("cs", "en", "fr", "nl", "ru")
-    foreign = pooled({lang: transfer(data, lang, "train_b") for lang in others})
+    foreign = pooled({lang: transfer(data, lang, "train_b") for lang in TRANSFER_LANGUAGES if lang != "es"})
     english = absacli("convert", transfer(data, "en", "train_b"), "--lang", "en")
     ready = ("--parallel", transfer(data, "es", "train_translated_b"), "--lang", "es")
     for row, records, epochs in (

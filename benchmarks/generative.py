@@ -3,10 +3,10 @@
 import json
 import sys
 
-from common import ABSACLI, BASELINES, absacli, compare, cost, f1, main, report
+from common import ABSACLI, BASELINES, PAPERS_PROTOCOL, absacli, compare, cost, f1, main, report
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PROTOCOL = ("--task", "tasd", "--skip-empty", "--case-sensitive")
+PROTOCOL = ("--task", "tasd", *PAPERS_PROTOCOL)
 SENTENCES = 128
 # These runs show that a method works on two cores. They are far shorter than the papers'.
 FEW_TO_TRAIN, FEW_TO_TEST = 600, 200

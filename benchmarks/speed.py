@@ -134,12 +134,17 @@ def streaming_growth(data, scratch):
 
 
 def predicting_growth(data, scratch):
+    """On M-ABSA, which has enough sentences for none to come twice."""
     warm_caches()
-    small, large = (predicted_file(data, scratch, size) for size in (SENTENCES, 10 * SENTENCES))
+    files = sorted((data / "m-absa").glob("*/*/train.txt*"))
+    everything = absacli("balance", *files, "--dedupe", "--rejects", scratch / "broken")
+    small, half, large = (scratch / f"{times * SENTENCES}.jsonl" for times in (1, 5, 10))
+    for file in (small, half, large):
+        absacli("balance", "--take", file.stem, "--how", "random", "-o", file, input=everything)
     predict = (ABSACLI, "predict", "--domain", "restaurant", "--device", "cpu")
     plain = cost(*predict, large)
     tenfold("predict", cost(*predict, small), plain)
-    cluster = cost(*predict, predicted_file(data, scratch, 5 * SENTENCES), "--cluster", "local")
+    cluster = cost(*predict, half, "--cluster", "local")
     report(
         "S5",
         command="predict --cluster local",

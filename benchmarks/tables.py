@@ -2,11 +2,23 @@
 
 from statistics import mean
 
-from common import SEMEVAL_LANGUAGES, absacli, f1, main, pooled, report
-from encoders import PAPERS_PROTOCOL, on_tuples, trained, transfer
+from common import (
+    PAPERS_PROTOCOL,
+    SEMEVAL_LANGUAGES,
+    TRANSFER_LANGUAGES,
+    absacli,
+    f1,
+    main,
+    pooled,
+    report,
+    trained,
+    transfer,
+)
+from encoders import on_tuples, tested
 
 TASKS = ("acsa", "e2e", "acte", "tasd")
-TRANSFER_TARGETS = ("cs", "es", "fr", "nl", "ru")
+TRANSFER_TARGETS = [lang for lang in TRANSFER_LANGUAGES if lang != "en"]
+LACA_LANGUAGES = ("es", "fr", "nl", "ru")
 ENGLISH = "FacebookAI/roberta-base"
 
 
@@ -32,6 +44,17 @@ def zero_shot(data, scratch):
     table("A2", data, from_semeval(scratch, semeval(data, "train", "en"), semeval(data, "dev", "en")))
 
 
+def with_translations(data, scratch):
+    """The transfer paper's translations of its English set. No review was written in a target language."""
+    source = (transfer(data, "en", "train_b"), "--parallel")
+    records = semeval(data, "train", "en") + b"".join(
+        absacli("augment", "translate", *source, transfer(data, lang, "train_translated_b"), "--lang", lang)
+        for lang in LACA_LANGUAGES
+    )
+    model = from_semeval(scratch, records, semeval(data, "dev", "en"))
+    table("A2, with translations", data, model, LACA_LANGUAGES, ["e2e"])
+
+
 def supervised(data, scratch):
     parts = (semeval(data, part, "en", *SEMEVAL_LANGUAGES) for part in ("train", "dev"))
     table("A3", data, from_semeval(scratch, *parts))
@@ -47,7 +70,7 @@ def few_shot(data, scratch):
 def cross_lingual(data, scratch):
     scores = {}
     for target in TRANSFER_TARGETS:
-        others = [lang for lang in ("en", *TRANSFER_TARGETS) if lang != target]
+        others = [lang for lang in TRANSFER_LANGUAGES if lang != target]
         foreign = pooled({lang: transfer(data, lang, "train_b") for lang in others})
         model = trained(scratch, "--task", "tasd", input=foreign)
         predicted = absacli("predict", transfer(data, target, "test"), "--lang", target, "--model", model)
@@ -64,5 +87,17 @@ def quads(data, scratch):
         on_tuples(f"A5, {kind} {corpus}", data / "tuples" / kind / corpus, task, ENGLISH, scratch)
 
 
+def dimensions(data, scratch):
+    for corpus in ("eng_restaurant", "eng_laptop", "zho_restaurant", "zho_laptop", "zho_finance"):
+        (train,) = (data / "dimabsa").glob(f"{corpus}_train_*")
+        dev = max((data / "dimabsa").glob(f"{corpus}_dev_*"))  # that of the fullest task
+        backbone = ("--backbone", ENGLISH) if corpus.startswith("eng") else ()
+        model = trained(scratch, train, "--dev", dev, *backbone)
+        tasks = ("dimasr", "dimaste", "dimasqp") if corpus == "eng_restaurant" else ("dimasr",)
+        for number, task in enumerate(tasks, 1):
+            tested(f"A6, {corpus}", model, data / "dimabsa" / f"{corpus}_test_task{number}.jsonl", task)
+
+
 if __name__ == "__main__":
-    main(__doc__, {"A2": zero_shot, "A3": supervised, "A7": few_shot, "A4": cross_lingual, "A5": quads})
+    first_paper = {"A2": zero_shot, "A2-translations": with_translations, "A3": supervised, "A7": few_shot}
+    main(__doc__, {**first_paper, "A4": cross_lingual, "A5": quads, "A6": dimensions})

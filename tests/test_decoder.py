@@ -12,7 +12,7 @@ from absacli.core.labels import Schema
 from absacli.core.readings import Cutoffs, Label, Pair, Piece, Reading, Term, decode, voted
 from absacli.core.tasks import TASKS
 from absacli.core.words import cut_scripts, whole_words
-from absacli.data.variation import closed_up, vary
+from absacli.data.variation import closed_up, vary, with_swapped_terms
 
 TEXT = "abcdefghijklmnopqrstuvwxyz"
 chances = st.floats(0, 1)
@@ -133,3 +133,21 @@ def test_terms_and_the_sentence_vote_on_its_categories():
     reading = Reading(terms, implicit=[Label(0, 0.5, 0)], mentioned=[Label(0, 0.85, 0), Label(1, 0.6)])
     chances = {(label.category, label.polarity): label.chance for label in voted(reading)}
     assert chances == pytest.approx({(0, 0): 0.9, (0, 2): 0.45, (1, 0): 0.3})
+
+
+@given(st.integers())
+def test_a_swapped_term_keeps_its_label_and_spares_an_opinion_term_inside_it(seed):
+    def record(text, term, words, category):
+        place = [text.index(words), text.index(words) + len(words)]
+        label = opinion(text, term, category, "positive") | {"opinion": words, "opinion_span": place}
+        return {"text": text, "labels": [label]}
+
+    rows = [("Tea was hot", "Tea", "hot", "A"), ("Fresh juice", "Fresh juice", "Fresh", "A")]
+    records = [record(*row) for row in (*rows, ("Kind staff", "staff", "Kind", "B"))]
+    swapped = with_swapped_terms(records * 200, random.Random(seed))
+    assert {(r["text"], o["term"], o["opinion"]) for r in swapped for o in r["labels"]} == {
+        ("Tea was hot", "Tea", "hot"),
+        ("Fresh juice was hot", "Fresh juice", "hot"),
+        ("Fresh juice", "Fresh juice", "Fresh"),
+        ("Kind staff", "staff", "Kind"),
+    }

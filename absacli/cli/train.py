@@ -27,6 +27,14 @@ def train(
             metavar="NAME", help="A hub id or folder. Default: XLM-R base, or the one in the method's paper."
         ),
     ] = None,
+    layers: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Keep an encoder's lowest N. Default: 10 for span on XLM-R base, else all.",
+        ),
+    ] = None,
     init: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="Go on from this model: a folder, hub id or built-in name."),
@@ -40,11 +48,11 @@ def train(
         typer.Option(
             min=0,
             metavar="RANK",
-            help="Train an adapter; 0 trains the whole network. Default: 0, 8 for llm, or --init's.",
+            help="Train an adapter; 0 trains the whole network. Default: by method and backbone.",
         ),
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Default: 10 to 30 for span, else the paper's.")
+        int | None, typer.Option(min=1, metavar="N", help="Default: 4 to 30 for span, else the paper's.")
     ] = None,
     learning_rate: Annotated[
         float | None,
@@ -123,6 +131,7 @@ def train(
             method=method,
             task=task,
             backbone=backbone,
+            layers=layers,
             init=init,
             lora=lora,
             epochs=epochs,

@@ -13,6 +13,7 @@ from absacli.core.tasks import SPAN_KEYS
 
 JOIN_SHARE = 0.6
 MAX_JOINED = 80
+SWAP_SHARE = 0.25
 _BUT = {
     **{"ar": " لكن ", "cs": ", ale ", "da": ", men ", "de": ", aber ", "en": " but ", "es": ", pero "},
     **{"fr": ", mais ", "hi": " लेकिन ", "hr": ", ali ", "id": ", tetapi ", "it": ", ma ", "ja": "が、"},
@@ -25,7 +26,7 @@ _NEEDLESS_SPACE = re.compile(rf"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 
 def vary(records: Sequence[Record], rng: random.Random) -> list[Record]:
     domains = sorted(set(map(domain_of, records)))
-    varied = []
+    varied, records = [], with_swapped_terms(records, rng)
     for record in (*records, *contrasts(records, rng)):
         if rng.random() < 0.7:
             record = closed_up(record)
@@ -34,6 +35,27 @@ def vary(records: Sequence[Record], rng: random.Random) -> list[Record]:
             record = record | {"domain": rng.choice(domains)}
         varied.append(record)
     return varied
+
+
+def with_swapped_terms(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """Some terms give way to another of their category, in any language, so that context must tell them."""
+    pools: dict[tuple[str, object], list[str]] = defaultdict(list)
+    for record in records:
+        for opinion in record["labels"]:
+            if "span" in opinion:
+                pools[domain_of(record), opinion.get("category")].append(opinion["term"])
+    swapped = []
+    for record in records:
+        labels = record["labels"]
+        terms = {tuple(opinion["span"]): opinion.get("category") for opinion in labels if "span" in opinion}
+        words = [opinion["opinion_span"] for opinion in labels if "opinion_span" in opinion]
+        for start, end in sorted(terms, reverse=True):
+            touched = sum(first < end and start < last for first, last in (*terms, *words))
+            if rng.random() < SWAP_SHARE and touched == 1:
+                term = rng.choice(pools[domain_of(record), terms[start, end]])
+                record = _replaced(record, start, end, term)
+        swapped.append(record)
+    return swapped
 
 
 def contrasts(records: Sequence[Record], rng: random.Random) -> list[Record]:
@@ -70,6 +92,11 @@ def closed_up(record: Record) -> Record:
     if not gaps:
         return record
     return _moved(record, _NEEDLESS_SPACE.sub("", record["text"]), lambda at: at - bisect_left(gaps, at))
+
+
+def _replaced(record: Record, start: int, end: int, piece: str) -> Record:
+    text, longer = record["text"], len(piece) - (end - start)
+    return _moved(record, text[:start] + piece + text[end:], lambda at: at + longer * (at >= end))
 
 
 def _moved(record: Record, text: str, move: Callable[[int], int]) -> Record:

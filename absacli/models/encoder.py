@@ -16,17 +16,23 @@ MAX_WINDOW = 128
 
 
 @quiet()
-def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tuple[Any, Tokenizer, Any]:
+def load_encoder(
+    folder: Path, device: torch.device, layers: int | None, ours: bool = False
+) -> tuple[Any, Tokenizer, Any]:
     """The encoder, its tokenizer, and the pooling layer that was taken out of it, if it had one.
 
+    It has only its lowest `layers`, if that is given.
     `ours` is for the encoder in a model folder, which has only safetensors and a finished tokenizer.
     """
     try:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if config.is_encoder_decoder:
             raise ValueError(f"{config.model_type} is an encoder-decoder")
+        if layers:
+            _cut(config, layers)
         encoder = transformers.AutoModel.from_pretrained(
             folder,
+            config=config,
             dtype=torch.float32,
             trust_remote_code=False,
             use_safetensors=ours or None,
@@ -34,6 +40,8 @@ def load_encoder(folder: Path, device: torch.device, ours: bool = False) -> tupl
             attn_implementation="eager" if device.type == "cpu" else None,
         )
         tokenizer = for_plain_text(_tokenizer(folder, ours))
+    except UsageError:
+        raise
     except Exception as error:  # each architecture and file format fails in its own way
         raise UsageError(
             f"can't load an encoder ({first_line(error)})",
@@ -53,6 +61,14 @@ def framing_of(encoder: Any, tokenizer: Tokenizer, with_term: bool) -> Framing:
     positions = getattr(encoder.config, "max_position_embeddings", 512) - 2  # RoBERTa reserves two
     room = positions - len(before + between + after) - with_term * MAX_WIDTH
     return Framing(before, after, min(MAX_WINDOW, room), between)
+
+
+def _cut(config: Any, layers: int) -> None:
+    if layers > config.num_hidden_layers:
+        raise UsageError(f"the encoder has only {config.num_hidden_layers} layers", "Lower --layers.")
+    config.num_hidden_layers = layers
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:layers]
 
 
 def _tokenizer(folder: Path, ours: bool) -> Tokenizer:

@@ -45,13 +45,13 @@ class EncoderModel:
 
     @classmethod
     def new(
-        cls, method: str, task: Task, schema: Schema, backbone: str, device: torch.device
+        cls, method: str, task: Task, schema: Schema, backbone: str, layers: int | None, device: torch.device
     ) -> EncoderModel:
         folder = fetch(backbone)
-        encoder, tokenizer, pooler = load_encoder(folder, device)
+        encoder, tokenizer, pooler = load_encoder(folder, device, layers)
         revision = None if Path(backbone).is_dir() else folder.name  # the hub's cache names it by its commit
         framing = framing_of(encoder, tokenizer, with_term=method == "va")
-        card = Card(method, task.name, backbone, schema, framing, revision=revision)
+        card = Card(method, task.name, backbone, schema, framing, revision=revision, layers=layers)
         network = _network(encoder, card)
         if isinstance(pooler, nn.Linear) and hasattr(network.heads, "pooler"):
             network.heads.pooler = pooler
@@ -63,7 +63,7 @@ class EncoderModel:
         if _digest(folder) != card.digest:
             raise AbsaError("the model's weights are damaged", "Copy the folder again.", str(folder))
         source = fetch(card.backbone, card.revision) if card.adapter_rank else folder / ENCODER
-        encoder, tokenizer, _ = load_encoder(source, device, ours=not card.adapter_rank)
+        encoder, tokenizer, _ = load_encoder(source, device, card.layers, ours=not card.adapter_rank)
         if card.adapter_rank:
             add_adapters(encoder, card.adapter_rank)
         model = cls(card, _network(encoder, card), tokenizer)

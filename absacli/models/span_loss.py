@@ -21,6 +21,7 @@ from absacli.runtime.windows import MAX_WIDTH
 NO_DOMAIN_SHARE = 0.2
 """How often a window's domain is hidden, so that the model also works when it is told none."""
 MENTIONED_WEIGHT = 0.5
+RANKING_WEIGHT = 0.5
 GUESSES = 4
 """The most predicted terms, and opinion terms, that a window's pairs are trained with."""
 
@@ -131,7 +132,16 @@ def _piece_loss(logits: Tensor, batch: Sequence[Example], element: str) -> Tenso
             for first, last in spans:
                 if last - first < MAX_WIDTH:
                     gold[row, first, last - first] = weights[row, first, last - first] = value
-    return binary_loss(logits, gold, weights)
+    rows, firsts, extras = gold.nonzero()
+    # Of overlapping spans only the likeliest is kept, so each gold one is also ranked against those.
+    starts, lasts = ends[:, :1], firsts + extras
+    overlapping = (starts <= lasts[:, None, None]) & (ends >= firsts[:, None, None])
+    rivals = overlapping * weights[rows] * (1 - gold[rows])
+    right = np.zeros_like(rivals)
+    right[np.arange(len(rows)), firsts, extras] = 1
+    ranked = logits[rows].masked_fill(like(rivals + right, logits) == 0, -1e4).flatten(1)
+    ranking = choice_loss(ranked, right.reshape(ranked.shape))
+    return binary_loss(logits, gold, weights) + RANKING_WEIGHT * ranking
 
 
 def _guesses(logits: Tensor) -> list[list[Span]]:

@@ -1,6 +1,6 @@
 """The model folder: JSON and safetensors, never a pickle."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,9 @@ from absacli.core.errors import UsageError
 from absacli.core.labels import Schema
 from absacli.core.readings import Cutoffs
 from absacli.core.tasks import TASKS, Task, tasks_held_by
+from absacli.runtime.names import ENCODER_METHODS, METHODS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -22,8 +23,6 @@ ENCODER = "encoder"
 TOKENIZER = "tokenizer.json"
 GENERATOR = "generator"
 FILES = (CARD, WEIGHTS, SCALES, LOG, REFIT_LOG, ENCODER, GENERATOR)
-ENCODER_METHODS = ("span", "classifier", "hier-gcn", "va")
-METHODS = (*ENCODER_METHODS, "seq2seq", "dlo", "mvp", "llm")
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,8 @@ class Card:
     framing: Framing = field(default_factory=lambda: Framing([], [], 0))
     generation: Generation = field(default_factory=Generation)
     revision: str | None = None
+    layers: int | None = None
+    """How many of the backbone's it keeps, from the lowest. None is all."""
     adapter_rank: int = 0
     """Above 0, the weights adapt `backbone` from the hub. At 0, the folder holds the whole network."""
     cutoffs: Cutoffs = field(default_factory=Cutoffs)
@@ -140,7 +141,9 @@ def read_log(folder: Path) -> list[dict[str, float | None]]:
 
 
 def write_card(folder: Path, card: Card) -> None:
-    (folder / CARD).write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
+    (folder / CARD).write_bytes(
+        msgspec.json.format(msgspec.json.encode(replace(card, format_version=FORMAT_VERSION))) + b"\n"
+    )
 
 
 def not_a_model(folder: Path, why: str) -> UsageError:

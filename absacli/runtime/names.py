@@ -1,4 +1,7 @@
-"""The names that users know models and domains by."""
+"""The names that users know methods, models and domains by."""
+
+ENCODER_METHODS = ("span", "classifier", "hier-gcn", "va")
+METHODS = (*ENCODER_METHODS, "seq2seq", "dlo", "mvp", "llm")
 
 DEFAULT_MODEL = "default"
 MODEL_VARIABLE = "ABSACLI_MODEL"

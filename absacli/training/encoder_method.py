@@ -1,6 +1,5 @@
 """The encoder methods, as the loop trains them: `span`, `classifier`, `hier-gcn` and `va`."""
 
-import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -47,7 +46,7 @@ class EncoderMethod:
         self.task, self.groups, self.dev = TASKS[str(settings.task)], data.groups, data.dev
         self.model = model = _model(settings, start, data.labelled, device)
         self.is_ours, self.bf16, network = settings.method == "span", has_bf16(device), model.network
-        rank = _choose_weights(model, settings.lora, fresh=start is None)
+        rank = _choose_weights(model, settings, fresh=start is None)
         if self.is_ours:
             model.card = _with_habits(model.card, data.labelled)
         if isinstance(network, HierGcn):
@@ -62,11 +61,13 @@ class EncoderMethod:
             SpanLoss(network, model.card.schema) if isinstance(network, SpanNetwork) else network.loss
         )
         # A small set needs more passes to get as many steps; a narrow encoder bears a higher rate.
-        epochs = min(max(10, math.ceil(200 * settings.batch_size / len(self.groups))), 30)
+        steps = len(self.groups) / settings.batch_size
+        epochs = min(max(4, round(92 / steps**0.4)), 30)
         rate = RECIPES[model.card.method].learning_rate or min(4e-5 * 768 / network.hidden, 1e-3)
         self.settings = replace(
             settings,
             backbone=model.card.backbone,
+            layers=model.card.layers,
             lora=rank,
             epochs=settings.epochs or epochs,
             learning_rate=settings.learning_rate or (6e-4 if rank else rate),
@@ -169,7 +170,10 @@ def _model(
     method, task = str(settings.method), TASKS[str(settings.task)]
     schema = (read_card(start).schema if start else Schema()).grown(records, "category" in task.elements)
     if not start:
-        return EncoderModel.new(method, task, schema, settings.backbone or RECIPES[method].backbone, device)
+        recipe = RECIPES[method]
+        backbone = settings.backbone or recipe.backbone
+        layers = settings.layers or (recipe.layers if backbone == recipe.backbone else None)
+        return EncoderModel.new(method, task, schema, backbone, layers, device)
     model = EncoderModel.load(start, device)
     model.grow(task, schema)
     return model
@@ -183,9 +187,13 @@ def _with_habits(card: Card, records: list[Record]) -> Card:
     return replace(card, calibration={}, cut_scripts=scripts, terms_vote=2 * with_terms > len(opinions))
 
 
-def _choose_weights(model: EncoderModel, lora: int | None, fresh: bool) -> int:
+def _choose_weights(model: EncoderModel, settings: Settings, fresh: bool) -> int:
     """Set which of the encoder's weights are trained, and return the adapter's rank."""
-    rank = model.card.adapter_rank if lora is None else lora
+    rank, recipe = model.card.adapter_rank, RECIPES[model.card.method]
+    if settings.lora is not None:
+        rank = settings.lora
+    elif fresh and model.card.backbone == recipe.backbone and not settings.learning_rate:
+        rank = recipe.lora  # a rate given alone is meant for the whole encoder
     if rank and rank == model.card.adapter_rank:
         return rank
     model.merge()
@@ -195,6 +203,7 @@ def _choose_weights(model: EncoderModel, lora: int | None, fresh: bool) -> int:
         encoder.requires_grad_(True).get_input_embeddings().requires_grad_(False)
         return 0
     add_adapters(encoder, rank)
-    if fresh and model.card.revision:  # only a hub encoder can be fetched again; any other is stored whole
+    # Only a hub encoder can be fetched again, and only a user who asks for an adapter expects that.
+    if fresh and model.card.revision and settings.lora:
         model.card = replace(model.card, adapter_rank=rank)
     return rank

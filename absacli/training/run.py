@@ -14,7 +14,8 @@ import torch
 from absacli.core.errors import UsageError, unknown
 from absacli.models.precision import pick_device
 from absacli.runtime.catalog import find_model
-from absacli.runtime.folder import ENCODER_METHODS, METHODS, REFIT_LOG, Card, read_card
+from absacli.runtime.folder import REFIT_LOG, Card, read_card
+from absacli.runtime.names import ENCODER_METHODS, METHODS
 from absacli.training.data import Data, Records, choose_task, labelled, split
 from absacli.training.destination import check_destination, finished_folder, work_folder
 from absacli.training.encoder_method import EncoderMethod
@@ -35,8 +36,8 @@ def train(
 ) -> Card:
     """Train a model into the folder `output`, and return its card. `options` are the fields of `Settings`."""
     settings = Settings(**options)
-    if settings.init and settings.backbone:
-        raise UsageError("--init brings its own backbone", "Leave out --backbone.")
+    if settings.init and (settings.backbone or settings.layers):
+        raise UsageError("--init brings its own backbone", "Leave out --backbone and --layers.")
     folder, device = Path(output).resolve(), pick_device(settings.device)
     check_destination(folder)
     start = find_model(settings.init) if settings.init else None

@@ -11,8 +11,8 @@ from absacli.core.tasks import TASKS
 from absacli.formats.registry import FORMATS
 from absacli.runtime.catalog import find_model
 from absacli.runtime.decoding import CONSTRAINTS
-from absacli.runtime.folder import METHODS, read_card
-from absacli.runtime.names import DEFAULT_MODEL
+from absacli.runtime.folder import read_card
+from absacli.runtime.names import DEFAULT_MODEL, METHODS
 
 EXAMPLES = {
     "": ["absacli convert reviews.csv | absacli predict | absacli summarize -o report.html"],
