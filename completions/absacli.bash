@@ -37,6 +37,7 @@ _absacli() {
         '/train --method') words='span classifier hier-gcn va seq2seq dlo mvp llm' ;;
         '/train --task') words='dimasqp dimaste asqp tasd aste dimasr e2e acsa acte acd ate asc' ;;
         '/train --backbone') paths=1 ;;
+        '/train --layers') words='' ;;
         '/train --init') paths=1 ;;
         '/train --dev') paths=1 ;;
         '/train --lora') words='' ;;
@@ -169,7 +170,7 @@ _absacli() {
             '/convert '*) paths=1 ;;
             '/balance -') words='--by --size --take --how --split --dedupe --exclude --seed --stats -o --output --from --encoding --rejects -h --help' ;;
             '/balance '*) paths=1 ;;
-            '/train -') words='-o --output --method --task --backbone --init --dev --lora --epochs --lr --learning-rate --batch-size --patience --refit --one-per --seed --linearizer --order --views --prompt --quantize --no-quantize --lang --device --threads --from --encoding --rejects -h --help' ;;
+            '/train -') words='-o --output --method --task --backbone --layers --init --dev --lora --epochs --lr --learning-rate --batch-size --patience --refit --one-per --seed --linearizer --order --views --prompt --quantize --no-quantize --lang --device --threads --from --encoding --rejects -h --help' ;;
             '/train '*) paths=1 ;;
             '/predict -') words='-t --text -m --model --domain --aspect --task --lang -o --output --resume --cluster --threads --from --to --text-column --id-column --encoding --device --precision --rejects --decoding --beams --max-tokens --method --endpoint --schema --categories --examples --shots --prompt --concurrency --timeout -h --help' ;;
             '/predict '*) paths=1 ;;

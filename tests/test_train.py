@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import time
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from absacli.core.tasks import TASKS
 from absacli.models.encoder_model import EncoderModel
 from absacli.models.int8_base import Int8Base
 from absacli.models.targets import examples_of
+from absacli.training.loop import Loop, Plan
 
 TOY = toy_records()
 QUICK = {"epochs": 20, "batch_size": 8, "patience": 0, "dev": TOY[:40]}
@@ -28,9 +30,46 @@ def test_the_folder_describes_itself_without_a_pickle(model):
     log = [json.loads(line) for line in (model / "log.jsonl").read_text().splitlines()]
     (info,) = absacli("model", "info", model).records
     assert [line["epoch"] for line in log] == list(range(1, 31))
-    assert (info["format_version"], info["task"], info["prepared"]) == (1, "tasd", True)
-    assert log[info["training"]["best_epoch"] - 1]["dev_f1"] == max(line["dev_f1"] for line in log) > 0.95
+    assert (info["format_version"], info["task"], info["prepared"]) == (2, "tasd", True)
+    assert log[info["training"]["best_epoch"] - 1]["dev_f1"] > 0.95
     assert not model.with_name("toy.partial").exists()
+
+
+def test_a_folder_of_format_1_opens_as_it_is(model, tmp_path):
+    folder = shutil.copytree(model, tmp_path / "old")
+    card = json.loads((folder / "model.json").read_text())
+    old = {key: card[key] for key in card.keys() - {"layers", "cut_scripts", "terms_vote"}}
+    saved(folder / "model.json", json.dumps(old | {"format_version": 1}))
+    assert api.score(api.Predictor(folder, device="cpu").predict(TOY), "tasd")["f1"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("scores", "from_start", "kept"),
+    [([0.5, 0.7, 0.685, 0.67], False, 3), ([0.7, 0.69, 0.69], True, 0), ([0.7, 0.705, 0.695], True, 1)],
+)
+def test_a_later_epoch_is_kept_within_the_noise_but_never_below_the_start(scores, from_start, kept, tmp_path):
+    network = torch.nn.Linear(1, 1)
+    method = SimpleNamespace(
+        network=network,
+        optimizer=lambda: torch.optim.SGD(network.parameters(), 0.1),
+        examples=lambda rng: ["x"],
+        length=len,
+        loss=lambda batch: network.bias.sum(),
+        evaluate=iter(scores).__next__,
+    )
+    plan = Plan(len(scores) - from_start, 1, 0, 0, 0.1, "f1", 0, False, "", from_start, slack=0.02)
+    assert Loop(method, plan, tmp_path, None).fit().best_epoch == kept
+
+
+def test_layers_keeps_the_lowest(encoder, tmp_path):
+    card = api.train(TOY, tmp_path / "m", backbone=encoder, layers=1, epochs=1)
+    assert (
+        card.layers
+        == len(EncoderModel.load(tmp_path / "m", torch.device("cpu")).network.encoder.encoder.layer)
+        == 1
+    )
+    with pytest.raises(api.AbsaError, match="only 2 layers"):
+        api.train(TOY, tmp_path / "m", backbone=encoder, layers=3)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,74 @@
+"""The commands that need no model, from the shell and Python, at three sizes and on four kinds of text.
+
+A time is given as a multiple of a bare `json.loads` and `json.dumps` loop over the same file.
+"""
+
+import itertools
+import json
+import re
+import sys
+
+from common import ABSACLI, BASELINES, absacli, cost, main, report
+
+SIZES = (1, 1_000, 100_000)
+SENTENCES_A_REVIEW = 8
+# What each command is in Python. `records` is the file, as `read` gives it.
+COMMANDS = {
+    "convert": "records",
+    "convert --to csv": "write(records, os.devnull, format='csv') or ()",
+    "convert --to semeval": None,
+    "convert --sentences": None,
+    "balance --dedupe": "balance(records, dedupe=True)",
+    "balance --split 80,20": "balance(records, split='80,20')",
+    "augment reorder": "reorder(records)",
+    "score": "[score(records)]",
+    "errors": "errors(records)",
+    "summarize": "summarize(records)",
+}
+SCRIPT = "import os, sys; from absacli import {0}; records = read(sys.argv[1]); [0 for _ in {1}]"
+
+
+def review(sentences):
+    text, labels = "", []
+    for each in sentences:
+        for opinion in each["labels"]:
+            span = {"span": [at + len(text) for at in opinion["span"]]} if "span" in opinion else {}
+            labels.append(opinion | span)
+        text += each["text"] + " "
+    return {"text": text, "labels": labels}
+
+
+def write_input(file, sentences, size, length):
+    endless = itertools.cycle(sentences)
+    with file.open("w", encoding="utf-8") as out:
+        for number in range(size):
+            record = review(itertools.islice(endless, length))
+            record["text"] += str(number)
+            guesses = [o | ({} if number % 3 else {"polarity": "neutral"}) for o in record["labels"]]
+            print(json.dumps(record | {"predictions": guesses}, ensure_ascii=False), file=out)
+
+
+def timing(lang, length):
+    def run(data, scratch):
+        files = sorted((data / "m-absa").glob(f"*/{lang}/train.txt*"))
+        converted = absacli("convert", *files, "--rejects", scratch / "broken")
+        sentences, file = list(map(json.loads, converted.splitlines())), scratch / "input.jsonl"
+        for size in SIZES:
+            write_input(file, sentences, max(1, size // length), length)
+            loop = cost(sys.executable, BASELINES / "json_loop.py", file).seconds
+            for command, call in COMMANDS.items():
+                spent = cost(ABSACLI, *command.split(), file, "--rejects", scratch / "broken")
+                figures = {"seconds": spent.seconds, "loops": spent.seconds / loop, "mb": spent.megabytes}
+                if call:
+                    names = ", ".join(["read", *re.findall(r"([a-z]+)\(", call)])
+                    figures["python_seconds"] = cost(
+                        sys.executable, "-c", SCRIPT.format(names, call), file
+                    ).seconds
+                report(command, lang=lang, sentences=size, sentences_a_record=length, **figures)
+
+    return run
+
+
+if __name__ == "__main__":
+    lengths = {"short": 1, "long": SENTENCES_A_REVIEW}
+    main(__doc__, {f"{lang}-{name}": timing(lang, n) for lang in ("de", "zh") for name, n in lengths.items()})
