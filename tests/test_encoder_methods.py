@@ -38,7 +38,7 @@ def predicted(folder, records, precision="int8", **options):
 
 @pytest.fixture(scope="module")
 def quads(encoder, tmp_path_factory):
-    return trained(QUADS, tmp_path_factory.mktemp("quads"), encoder)
+    return trained(QUADS, tmp_path_factory.mktemp("quads"), encoder, epochs=45)
 
 
 @pytest.fixture(scope="module")

@@ -139,7 +139,7 @@ def _piece_loss(logits: Tensor, batch: Sequence[Example], element: str) -> Tenso
     rivals = overlapping * weights[rows] * (1 - gold[rows])
     right = np.zeros_like(rivals)
     right[np.arange(len(rows)), firsts, extras] = 1
-    ranked = logits[rows].masked_fill(like(rivals + right, logits) == 0, -1e4).flatten(1)
+    ranked = logits[rows.tolist()].masked_fill(like(rivals + right, logits) == 0, -1e4).flatten(1)
     ranking = choice_loss(ranked, right.reshape(ranked.shape))
     return binary_loss(logits, gold, weights) + RANKING_WEIGHT * ranking
 
