@@ -91,7 +91,7 @@ def test_valence_is_brought_to_the_scale_of_dev(measured, tmp_path):
     milder = [r | {"labels": [o | {"valence": 3 + o["valence"] / 2} for o in r["labels"]]} for r in MEASURED]
     api.train(MEASURED[:8], tmp_path / "m", dev=milder, init=measured, epochs=1)
     before, after = (
-        api.score(predicted(m, milder, task="dimasr"), "dimasr") for m in (measured, tmp_path / "m")
+        api.score(predicted(m, milder, "fp32", task="dimasr"), "dimasr") for m in (measured, tmp_path / "m")
     )
     assert after["rmse"] < 0.7 < 1.2 < before["rmse"]
 
