@@ -19,10 +19,10 @@ COMMANDS = {
     "convert --to semeval": None,
     "convert --sentences": None,
     "balance --dedupe": "balance(records, dedupe=True)",
-    "balance --split 80,20": "balance(records, split='80,20')",
-    "augment reorder": "reorder(records)",
-    "score": "[score(records)]",
-    "errors": "errors(records)",
+    "balance --take 100 --how cover": "balance(records, take=100, how='cover')",
+    "augment reorder --task tasd": "reorder(records, task='tasd')",
+    "score --task tasd": "[score(records, task='tasd')]",
+    "errors --task tasd": "errors(records, task='tasd')",
     "summarize": "summarize(records)",
 }
 SCRIPT = "import os, sys; from absacli import {0}; records = read(sys.argv[1]); [0 for _ in {1}]"
@@ -53,6 +53,7 @@ def timing(lang, length):
         files = sorted((data / "m-absa").glob(f"*/{lang}/train.txt*"))
         converted = absacli("convert", *files, "--rejects", scratch / "broken")
         sentences, file = list(map(json.loads, converted.splitlines())), scratch / "input.jsonl"
+        sentences.sort(key=lambda record: not record["labels"])  # one record alone must have opinions
         for size in SIZES:
             write_input(file, sentences, max(1, size // length), length)
             loop = cost(sys.executable, BASELINES / "json_loop.py", file).seconds
