@@ -10,6 +10,8 @@ import sys
 
 from common import ABSACLI, BASELINES, absacli, cost, main, report
 
+from absacli.core.record import moved
+
 SIZES = (1, 1_000, 100_000)
 SENTENCES_A_REVIEW = 8
 # What each command is in Python. `records` is the file, as `read` gives it.
@@ -31,10 +33,9 @@ SCRIPT = "import os, sys; from absacli import {0}; records = read(sys.argv[1]); 
 def review(sentences):
     text, labels = "", []
     for each in sentences:
-        for opinion in each["labels"]:
-            span = {"span": [at + len(text) for at in opinion["span"]]} if "span" in opinion else {}
-            labels.append(opinion | span)
+        start = len(text)
         text += each["text"] + " "
+        labels += [moved(opinion, text, start.__add__) for opinion in each["labels"]]
     return {"text": text, "labels": labels}
 
 

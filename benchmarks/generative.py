@@ -3,7 +3,7 @@
 import json
 import sys
 
-from common import ABSACLI, BASELINES, PAPERS_PROTOCOL, absacli, compare, cost, f1, main, report
+from common import ABSACLI, BASELINES, PAPERS_PROTOCOL, absacli, compare, cost, f1, main, report, trained
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROTOCOL = ("--task", "tasd", *PAPERS_PROTOCOL)
@@ -17,12 +17,11 @@ def english(data, part, size=None):
     return absacli("balance", file, "--take", size, "--how", "random") if size else absacli("convert", file)
 
 
-def trained(data, scratch, *options, size=None):
+def on_english(data, scratch, *options, size=None):
     # With one epoch, dev has nothing to choose.
     (scratch / "dev.jsonl").write_bytes(english(data, "dev", size and 20))
-    given = ("--dev", scratch / "dev.jsonl", "--task", "tasd", "-o", scratch / "model")
-    absacli("train", *given, *options, input=english(data, "train", size))
-    return scratch / "model"
+    given = ("--dev", scratch / "dev.jsonl", "--task", "tasd")
+    return trained(scratch, *given, *options, input=english(data, "train", size))
 
 
 def tested(row, data, *options, size=None):
@@ -49,7 +48,7 @@ def tested(row, data, *options, size=None):
 
 def seq2seq(data, scratch):
     options = ("--backbone", "google/flan-t5-small", "--epochs", 3, "--lr", 5e-4)
-    model = trained(data, scratch, "--method", "seq2seq", *options)
+    model = on_english(data, scratch, "--method", "seq2seq", *options)
     for decoding in ("exact", "bag", "free"):
         tested(f"seq2seq, {decoding}", data, "--model", model, "--decoding", decoding)
 
@@ -57,7 +56,7 @@ def seq2seq(data, scratch):
 def ordered(method):
     def run(data, scratch):
         options = ("--backbone", "google-t5/t5-small", "--epochs", 1, "--lr", 1e-3)
-        model = trained(data, scratch, "--method", method, *options, size=FEW_TO_TRAIN)
+        model = on_english(data, scratch, "--method", method, *options, size=FEW_TO_TRAIN)
         tested(method, data, "--model", model, size=FEW_TO_TEST)
 
     return run
@@ -74,7 +73,7 @@ def prompted(data, scratch):
 def tuned_llm(data, scratch):
     options = ("--method", "llm", "--backbone", CHAT_MODEL, "--epochs", 1, "--lr", 1e-3)
     tested(
-        "llm, LoRA", data, "--model", trained(data, scratch, *options, size=FEW_TO_TRAIN), size=FEW_TO_TEST
+        "llm, LoRA", data, "--model", on_english(data, scratch, *options, size=FEW_TO_TRAIN), size=FEW_TO_TEST
     )
 
 

@@ -31,7 +31,8 @@ def test_the_folder_describes_itself_without_a_pickle(model):
     (info,) = absacli("model", "info", model).records
     assert [line["epoch"] for line in log] == list(range(1, 31))
     assert (info["format_version"], info["task"], info["prepared"]) == (2, "tasd", True)
-    assert log[info["training"]["best_epoch"] - 1]["dev_f1"] > 0.95
+    kept, noise = log[info["training"]["best_epoch"] - 1], 0.25 / sum(len(r["labels"]) for r in TOY) ** 0.5
+    assert kept["dev_f1"] > 0.95 and kept["dev_f1"] >= max(line["dev_f1"] for line in log) - noise
     assert not model.with_name("toy.partial").exists()
 
 

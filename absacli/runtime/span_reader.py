@@ -91,10 +91,8 @@ class SpanReader(Reader):
 
     def _pieces(self, logits: Floats, floor: float, parts: list[Part]) -> list[tuple[Tokens, Piece]]:
         """Spans that come to the same words pool their chances, and the likeliest one stands for them."""
-        rivals, may_cut = (
-            defaultdict[tuple[int, Span], list[tuple[float, Tokens]]](list),
-            self.card.cut_scripts,
-        )
+        rivals: dict[tuple[int, Span], list[tuple[float, Tokens]]] = defaultdict(list)
+        may_cut = self.card.cut_scripts
         for row, first, extra in np.argwhere(logits >= log_odds(min(floor, POOLED_FROM))).tolist():
             job, window = parts[row]
             if place := _place(job.text, window, first, first + extra):
