@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from absacli.data.reorder import reorder
     from absacli.evaluation.analysis import errors
     from absacli.evaluation.scoring import score, scores
-    from absacli.evaluation.summary import summarize
     from absacli.formats.reading import read
     from absacli.formats.writing import write
     from absacli.runtime.cluster import ClusterPredictor
     from absacli.runtime.constraining import Constrainer
     from absacli.runtime.predictor import Predictor
     from absacli.runtime.prompter import Prompter
+    from absacli.runtime.summarizing import summarize
     from absacli.runtime.translating import translations
     from absacli.training.run import train
 
@@ -56,7 +56,7 @@ _HOMES = {
     "errors": "evaluation.analysis",
     "score": "evaluation.scoring",
     "scores": "evaluation.scoring",
-    "summarize": "evaluation.summary",
+    "summarize": "runtime.summarizing",
     "train": "training.run",
     "write": "formats.writing",
 }

@@ -73,6 +73,11 @@ def test_layers_keeps_the_lowest(encoder, tmp_path):
         api.train(TOY, tmp_path / "m", backbone=encoder, layers=3)
 
 
+def test_layers_cuts_a_trained_model_down(model, tmp_path):
+    assert api.train(TOY, tmp_path / "m", init=model, layers=1, epochs=1).layers == 1
+    assert len(EncoderModel.load(tmp_path / "m", torch.device("cpu")).network.encoder.encoder.layer) == 1
+
+
 @pytest.mark.parametrize(
     "task", ["acsa", "asc", *(pytest.param(t, marks=pytest.mark.slow) for t in ("acd", "ate", "e2e", "acte"))]
 )

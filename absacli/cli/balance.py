@@ -28,6 +28,10 @@ def balance(
             metavar="first|random|cover", help="How to take. Default: first, or random with --seed."
         ),
     ] = None,
+    uncertain: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Take N varied records with the least confident predictions."),
+    ] = None,
     split: Annotated[
         str | None,
         typer.Option(metavar="SHARES", help="Such as 80,10,10. Sets the field `split`; -o may hold {split}."),
@@ -55,9 +59,9 @@ def balance(
     if how and not take:
         raise UsageError("--how says how to --take", "Give --take N too.")
     fields, before, after = by or [], Tally(), Tally()
-    chooses = bool(size or take or split or dedupe or exclude)
+    chooses = bool(size or take or uncertain or split or dedupe or exclude)
     with streams.reading(rejects, [*(files or ()), *(exclude or ()), output], encoding=encoding) as read:
-        records = read(files, format=from_, check=has_fields(fields), default_format="jsonl")
+        records = read(files, format=from_, check=has_fields(fields, bool(uncertain)), default_format="jsonl")
         records = before.counting(records, lambda record: group_of(record, fields))
         if chooses or not stats:
             others = read(exclude) if exclude else None
@@ -67,6 +71,7 @@ def balance(
                 size=size,
                 take=take,
                 how=how,
+                uncertain=uncertain,
                 split=split,
                 dedupe=dedupe,
                 exclude=others,

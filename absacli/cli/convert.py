@@ -33,7 +33,7 @@ def convert(
     """Turn files of reviews into records, and back.
 
     Formats: jsonl, text, csv, tsv, xlsx, parquet, semeval, semeval14, tuples, aste, acos, labels, dimabsa,
-    pyabsa, setfit, label-studio, pairs.
+    pyabsa, setfit, label-studio, label-studio-config, pairs.
     """
     is_pairs = (to or "").lower() == "pairs"
     if (linearizer or order) and not is_pairs:

@@ -2,16 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from absacli.core.errors import UsageError
 
+if TYPE_CHECKING:
+    from absacli.core.categories import Category
+
 SchemaSource = Annotated[
     str | None, typer.Option("--schema", metavar="MODEL|FILE", help="Allow the labels of this model or file.")
 ]
-Categories = Annotated[str | None, typer.Option(metavar="A,B,...", help="Allow these categories.")]
+Categories = Annotated[str | None, typer.Option(metavar="A,B,...|FILE", help="Your own categories.")]
 Linearizer = Annotated[
     str | None, typer.Option(metavar="NAME", help="markers (the default), paraphrase or json.")
 ]
@@ -30,8 +33,12 @@ Timeout = Annotated[
 ]
 
 
-def listed(names: str | None) -> list[str]:
-    return [] if names is None else names.split(",")
+def listed(categories: str | None) -> list[Category]:
+    if categories is None:
+        return []
+    from absacli.formats.categories import load_categories
+
+    return load_categories(categories)
 
 
 def templates(settings: list[str] | None) -> dict[str, str]:

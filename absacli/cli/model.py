@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from absacli.cli import process, streams
-from absacli.runtime.names import DEFAULT_MODEL, MODEL_VARIABLE
+from absacli.runtime.names import DEFAULT_MODEL, EMBEDDER, MODEL_VARIABLE
 
 log = logging.getLogger(__name__)
 
@@ -44,25 +44,31 @@ def prepare(
     force: Annotated[bool, typer.Option("--force", help="Compile it even if the cache has it.")] = False,
     threads: process.Threads = None,
 ) -> None:
-    """Download and compile a model, so that `predict` needs no network."""
+    """Download and compile a model, so that `predict` needs no network.
+
+    The name `embedder` stands for the model behind --categories and summarize's groups of terms.
+    """
     from absacli.runtime.cache import is_sound
     from absacli.runtime.catalog import find_model
     from absacli.runtime.compiled import compiled_folder
+    from absacli.runtime.embedder import embedder_folder
     from absacli.runtime.folder import read_card
 
-    folder = find_model(name)
-    card = read_card(folder)
-    if card.generates:  # it runs in torch, and needs only its files
-        from absacli.models.generator_files import base_folder
+    if name == EMBEDDER:
+        target = embedder_folder()
+    else:
+        card = read_card(folder := find_model(name))
+        if card.generates:  # it runs in torch, and needs only its files
+            from absacli.models.generator_files import base_folder
 
-        log.info("the model is ready in %s", base_folder(card, folder))
-        return
-    target = compiled_folder(card)
+            log.info("the model is ready in %s", base_folder(card, folder))
+            return
+        name, target = str(folder.resolve()), compiled_folder(card)
     if force or not is_sound(target, thorough=True):
         log.info("the cached model is damaged" if target.exists() and not force else "preparing the model")
         from absacli.training.export import prepare
 
-        prepare(folder, force)
+        prepare(name, force)
     log.info("the model is ready in %s", target)
 
 

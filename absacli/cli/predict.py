@@ -26,6 +26,7 @@ def predict(
         str | None,
         typer.Option(metavar="NAME", help="Add this domain's categories. See `absacli model info`."),
     ] = None,
+    categories: generation.Categories = None,
     aspect: Annotated[
         list[str] | None, typer.Option(metavar="TERM", help="Give the polarity of this term. Repeatable.")
     ] = None,
@@ -68,7 +69,6 @@ def predict(
         str | None, typer.Option(metavar="URL", help="Prompt an OpenAI-compatible server.")
     ] = None,
     schema: generation.SchemaSource = None,
-    categories: generation.Categories = None,
     examples: Annotated[
         str | None, typer.Option(metavar="FILE", help="Labelled records to show in the prompt.")
     ] = None,
@@ -80,8 +80,6 @@ def predict(
     timeout: generation.Timeout = 120,
 ) -> None:
     """Add each review's opinions to it, as `predictions`."""
-    from absacli.runtime.questions import Asker
-
     if text is not None and files:
         raise UsageError("--text takes the place of files", "Give one or the other.")
     if text is not None and resume:
@@ -103,7 +101,7 @@ def predict(
     server = {"endpoint": endpoint, "concurrency": concurrency, "timeout": timeout}
     predictor = _predictor(model, bool(method or endpoint), running, prompting, server, cluster, threads)
     card = predictor.card_for(task, domain, aspect or ())
-    check = streams.with_lang(lang, Asker(card, task, domain, aspect or ()).check)
+    check = streams.with_lang(lang, predictor.asker(task, domain, aspect or ()).check)
     options = {"format": from_, "encoding": encoding, "text_column": text_column, "id_column": id_column}
 
     def work(records: Iterable[streams.Record]) -> Iterator[streams.Record]:
@@ -123,7 +121,7 @@ def predict(
                 journal := stack.enter_context(resuming(output, rejects, files or (), job, (options, to)))
             ):
                 return
-        others = [*(files or ()), schema, examples, output]
+        others = [*(files or ()), schema, categories, examples, output]
         read = stack.enter_context(streams.reading(rejects, others, check=check, **options))
         given = ({"text": each} | ({"lang": lang} if lang else {}) for each in text or ())
         records = given if text else read(files)
@@ -163,6 +161,7 @@ def _predictor(
         if cluster:
             raise UsageError("--cluster runs trained models, not prompted ones", "Leave it out.")
         return Prompter(model, **running, **prompting, **server)
+    running = running | {"categories": prompting.pop("categories") or None}
     if given := [name for name, value in prompting.items() if value]:
         raise UsageError(
             f"--{given[0].replace('prompts', 'prompt')} is for a prompted model",

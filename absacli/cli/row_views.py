@@ -103,6 +103,8 @@ def _show_leaders(topics: list[Row], side: str, word: str, plural: str) -> None:
     for row in leaders:
         quote = next((each["text"] for each in row[f"{side}_quotes"]), "")
         table.add_row(cell(row["name"]), _figure(row[side]), _bar(row, side, most), cell(quote))
+        if others := row.get("members", [])[1:]:
+            table.add_row("", "", "", cell(f"also: {', '.join(others)}", "italic"))
     _print(Text(f"Most {word} {plural}", f"bold {COLOURS[side]}"), table, "")
 
 

@@ -1,13 +1,16 @@
 import os
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from absacli.cli import process, streams
+from absacli.cli import generation, process, streams
 from absacli.cli.terminal import say
 from absacli.runtime.names import DEFAULT_MODEL, MODEL_VARIABLE
+
+if TYPE_CHECKING:
+    from absacli.core.categories import Categories
 
 
 def summarize(
@@ -29,6 +32,11 @@ def summarize(
         str | None, typer.Option("--model", "-m", metavar="MODEL", help="For records without opinions.")
     ] = None,
     domain: Annotated[str | None, typer.Option(metavar="NAME", help="The model's, for categories.")] = None,
+    categories: generation.Categories = None,
+    group_terms: Annotated[
+        bool | None,
+        typer.Option(help="Count terms that mean the same as one. Default: if there are no categories."),
+    ] = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="An .html page, or JSONL.")
     ] = None,
@@ -41,20 +49,23 @@ def summarize(
 ) -> None:
     """Show what people praise and complain of, with counts and quotes.
 
-    It uses each record's predictions, or else its labels. Records with neither are predicted first.
+    It uses each record's predictions, or else its labels. Records with neither are predicted first, and with
+    --categories all are.
     """
     from absacli.evaluation import report
     from absacli.evaluation.summary import SPARE_QUOTES, Summary, check_polarities
     from absacli.formats.output import open_output
-    from absacli.formats.spool import spooled
+    from absacli.runtime.summarizing import fill
 
     streams.check_rows_output(output)
     page = (output or "").lower().removesuffix(".gz").endswith((".html", ".htm"))
     summary = Summary(by, top, date_column, date_order)
     options = {"format": from_, "encoding": encoding, "text_column": text_column, "id_column": id_column}
-    with streams.reading(rejects, [*(files or ()), output], check=check_polarities, **options) as read:
-        counted = spooled(summary.count(_with_opinions(read(files), model, domain, threads)))
-        summary.quote(counted, report.REVIEWS_A_BAR if page else SPARE_QUOTES * quotes)
+    with streams.reading(
+        rejects, [*(files or ()), categories, output], check=check_polarities, **options
+    ) as read:
+        records = _with_opinions(read(files), model, domain, generation.listed(categories), threads)
+        fill(summary, records, report.REVIEWS_A_BAR if page else SPARE_QUOTES * quotes, group_terms, threads)
         if page:
             with open_output(output) as out:
                 out.write(report.page(summary).encode())
@@ -63,15 +74,24 @@ def summarize(
 
 
 def _with_opinions(
-    records: Iterable[streams.Record], model: str | None, domain: str | None, threads: int | None
+    records: Iterable[streams.Record],
+    model: str | None,
+    domain: str | None,
+    categories: Categories,
+    threads: int | None,
 ) -> Iterator[streams.Record]:
+    """Opinions that a record has already were not sorted into the user's `categories`."""
+    from absacli.core.record import opinions_of
+
     predictor = None
-    for raw, run in groupby(records, lambda record: "predictions" not in record and "labels" not in record):
+    for raw, run in groupby(records, lambda record: bool(categories) or opinions_of(record) is None):
         if raw:
             from absacli.runtime.predictor import Predictor
 
             predictor = predictor or Predictor(
-                model or os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL, threads=threads
+                model or os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL,
+                categories=categories or None,
+                threads=threads,
             )
             yield from predictor.predict(run, domain=domain)
         else:

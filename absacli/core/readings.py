@@ -18,6 +18,19 @@ FLOOR = 0.1
 """The least chance of a finding that is kept in a reading."""
 
 
+CUE = "cue"
+"""The key under which an opinion holds its `Cue`, until it has a category."""
+
+
+class Cue(NamedTuple):
+    """What tells which of a user's own categories a finding belongs to."""
+
+    term: str
+    context: str
+    votes: tuple[tuple[int, float], ...] = ()
+    """The likeliest of the model's own categories, with their shares."""
+
+
 class Label(NamedTuple):
     """A category, or none, with the polarity, or the valence and arousal, that goes with it."""
 
@@ -26,6 +39,7 @@ class Label(NamedTuple):
     polarity: int = 0
     polarity_chance: float = 1.0
     dimensions: tuple[float, ...] = ()
+    cue: Cue | None = None
 
 
 class Term(NamedTuple):
@@ -110,7 +124,7 @@ def decode(
         if label.category is not None:
             opinion["category"] = categories[label.category]
         chance *= _label_chance(label, task)
-        opinions.append(opinion | _sentiment(label, task) | {"confidence": chance})
+        opinions.append(opinion | _sentiment(label, task) | {"confidence": chance} | _cue(label))
     return _once(opinions) if task.dimensional else opinions
 
 
@@ -123,6 +137,7 @@ def decode_given(reading: Reading, asked: Sequence[Opinion], task: Task) -> list
         opinion
         | _sentiment(label, task)
         | ({} if task.dimensional else {"confidence": label.polarity_chance})
+        | _cue(label)
         for opinion, label in zip(asked, labels, strict=True)
     ]
 
@@ -166,12 +181,17 @@ def apart[Placed: (Term, Piece)](pieces: Iterable[Placed]) -> list[Placed]:
 
 def _once(opinions: list[Opinion]) -> list[Opinion]:
     """Continuous F1 gives nothing for a tuple that is predicted twice, so only the likeliest stays."""
-    best: dict[tuple[str, ...], Opinion] = {}
+    best: dict[tuple[object, ...], Opinion] = {}
     for opinion in opinions:
-        key = tuple((opinion.get(element) or "").casefold() for element in ("term", "category", "opinion"))
+        pieces = [(opinion.get(element) or "").casefold() for element in ("term", "category", "opinion")]
+        key = *pieces, None if pieces[0] else opinion.get(CUE)
         if opinion["confidence"] > best.setdefault(key, opinion)["confidence"]:
             best[key] = opinion
     return list(best.values())
+
+
+def _cue(label: Label) -> Opinion:
+    return {CUE: label.cue} if label.cue else {}
 
 
 def _label_chance(label: Label, task: Task) -> float:
@@ -208,7 +228,7 @@ def _pairs(reading: Reading, task: Task, cutoffs: Cutoffs) -> Iterator[Found]:
             continue
         for label in _labels(pair, task, cutoffs):
             # Without any span, nothing tells two sentences' repeats apart.
-            if (key := (pair[:2], label.category, label.polarity)) not in seen:
+            if (key := (pair[:2], label.category, label.polarity, label.cue)) not in seen:
                 seen.add(key)
                 yield {"term": pair.term, "opinion": pair.opinion}, pair.chance, label
 
@@ -222,8 +242,8 @@ def _labels(found: Term | Pair, task: Task, cutoffs: Cutoffs) -> list[Label]:
 def _termless(labels: Iterable[Label], cutoff: float, task: Task) -> Iterable[Label]:
     """Each label once, since without a span nothing tells two sentences' repeats apart."""
     with_category, with_polarity = "category" in task.elements, "polarity" in task.elements
-    best: dict[tuple[int | None, int], Label] = {}
+    best: dict[tuple[object, ...], Label] = {}
     for label in sorted(labels, key=lambda label: -label.chance):
         if label.chance >= cutoff and (label.category is not None) == with_category:
-            best.setdefault((label.category, label.polarity if with_polarity else 0), label)
+            best.setdefault((label.category, label.polarity if with_polarity else 0, label.cue), label)
     return best.values()

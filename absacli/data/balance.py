@@ -7,7 +7,7 @@ from typing import Any
 
 from absacli.core.errors import DataError, UsageError, shown, unknown
 from absacli.core.record import Check, Record, as_records
-from absacli.data import mix, overlap, sampling
+from absacli.data import doubt, mix, overlap, sampling
 
 type Records = Iterable[Mapping[str, Any]]
 
@@ -19,29 +19,33 @@ def balance(
     size: int | None = None,
     take: int | None = None,
     how: str | None = None,
+    uncertain: int | None = None,
     split: str | None = None,
     dedupe: bool = False,
     exclude: Records | None = None,
     seed: int | None = None,
 ) -> Iterator[Record]:
-    """The chosen records, in their order. The steps are `exclude`, `dedupe`, `size`, `take` and `split`.
+    """The chosen records, in their order. The steps are `exclude`, `dedupe`, `size`, `take` or
+    `uncertain`, and `split`.
 
-    `by` names the fields that make the groups. Alone, it balances them; `take` takes from each.
+    `by` names the fields that make the groups. Alone, it balances them; else each is taken from.
     """
     fields = [by] if isinstance(by, str) else by
     how = how or ("first" if seed is None else "random")
     if how not in sampling.SAMPLINGS:
         raise unknown("sampling", how, sampling.SAMPLINGS)
-    if any(number is not None and number < 1 for number in (size, take)):
-        raise UsageError("--size and --take must be 1 or more")
+    if any(number is not None and number < 1 for number in (size, take, uncertain)):
+        raise UsageError("--size, --take and --uncertain must be 1 or more")
+    if uncertain and take:
+        raise UsageError("--uncertain takes the place of --take", "Give one or the other.")
     shares, rng = sampling.parse_shares(split) if split is not None else None, random.Random(seed or 0)
 
-    stream: Iterable[Record] = as_records(records, has_fields(fields))
+    stream: Iterable[Record] = as_records(records, has_fields(fields, bool(uncertain)))
     if exclude is not None:
         stream = overlap.excluding(stream, as_records(exclude))
     if dedupe:
         stream = overlap.deduped(stream)
-    if size or (fields and not take and not shares):
+    if size or (fields and not (take or uncertain or shares)):
         stream = _choose(stream, fields, lambda groups: _balanced(groups, size, seed or 0))
     if take and how == "first":
         stream = _first(stream, fields, take)
@@ -49,6 +53,8 @@ def balance(
         stream = _choose(
             stream, fields, lambda groups: [sampling.sample(g, take, how, rng) for g in groups.values()]
         )
+    if uncertain:
+        stream = doubt.most_doubtful(stream, uncertain, lambda record: group_of(record, fields))
     if shares:
         held = list(stream)
         parts = sampling.split(held, [group_of(record, fields) for record in held], shares, rng)
@@ -56,8 +62,10 @@ def balance(
     return iter(stream)
 
 
-def has_fields(fields: Sequence[str]) -> Check:
+def has_fields(fields: Sequence[str], confidence: bool = False) -> Check:
     def check(record: Record) -> None:
+        if confidence:
+            doubt.check_confidence(record)
         for field in fields:
             if field not in record:
                 raise DataError(

@@ -3,18 +3,21 @@
 import heapq
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from absacli.core.errors import DataError, UsageError, shown
 from absacli.core.fields import Group, Grouping, value_key, value_of
 from absacli.core.labels import POLARITIES, category_key, polarity_of
-from absacli.core.record import FAILURES, Opinion, Record, as_records, opinions_of
+from absacli.core.record import FAILURES, Opinion, Record, opinions_of
 from absacli.core.sentences import sentences
 from absacli.core.spans import Span, position
 from absacli.evaluation.dates import DATE_NAMES, Dates
 from absacli.evaluation.runs import ALL, Key
+
+if TYPE_CHECKING:
+    from absacli.evaluation.synonyms import Embed
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +62,13 @@ class Topic:
     """Its place among the most praised and the most faulted, if it is one of them."""
     within: dict[str, Counter[str]] = field(default_factory=lambda: {side: Counter() for side in SIDES})
     """For a period, the leading topics' counts in it."""
+    members: list[str] = field(default_factory=list)
+    """For a term, all that count as it, the commonest first."""
 
     def row(self, quotes: int) -> dict[str, Any]:
         row: dict[str, Any] = {"kind": self.kind, "name": self.name}
         row |= {name: self.counts[name] for name in ("reviews", *POLARITIES)}
+        row |= {"members": self.members} if self.members else {}
         for side, word in SIDES.items():
             if self.kind == "period":
                 row[f"most_{word}"] = [name for name, _ in self.within[side].most_common(3)]
@@ -89,6 +95,8 @@ class Summary:
         self._date_names, self._dates = (date_column,) if date_column else DATE_NAMES, Dates(date_order)
         self._counts: dict[Key, Counter[tuple[Subject, str]]] = defaultdict(Counter)
         self._spellings: Counter[tuple[Subject, str]] = Counter()
+        self._joins: dict[Subject, Subject] = {}
+        self._members: dict[Subject, list[str]] = {}
         self._leading_kind = ""
         self._topics: dict[Key, dict[Subject, Topic]] = {}
 
@@ -105,10 +113,7 @@ class Summary:
             failed += record.get("status") in FAILURES
             kept = {"id": record["id"], "text": record["text"], "lang": record.get("lang"), "date": when}
             kept |= {"labels": opinions, "group": self._grouping.of(record) if self._grouping else None}
-            mentions = _mentions(opinions)
-            counted = [*mentions, *{(subject, "reviews") for subject, _ in mentions} | {(_TOTAL, "reviews")}]
-            for group in self._groups_of(kept):
-                self._counts[group].update(counted)
+            self._add(kept)
             self._spellings.update((s, o[s[0]]) for o in opinions for s in _subjects(o))
             if len(self._counts) > MAX_GROUPS + 1:
                 raise UsageError(
@@ -120,6 +125,26 @@ class Summary:
         if failed:
             log.warning("%s records have an answer that was cut off or unparsable", f"{failed:,}")
 
+    def grouped(self, counted: Iterable[Record], embed: Embed) -> Iterator[Record]:
+        """Count again, with the terms that mean the same as one."""
+        from absacli.evaluation import synonyms
+
+        terms = {name: subject for subject, name in self._names().items() if subject[0] == "term"}
+        found = synonyms.leaders(list(terms), embed) if len(terms) > 1 else {}
+        self._joins = {terms[term]: terms[first] for term, first in found.items()}
+        self._members = {subject: [name] for name, subject in terms.items() if name not in found}
+        for term, first in found.items():
+            self._members[terms[first]].append(term)
+        self._counts.clear()
+        for kept in counted:
+            self._add(kept)
+            yield kept
+
+    def wants_groups(self, chosen: bool | None) -> bool:
+        """Unless the user has chosen, terms are grouped where they are all there is to count."""
+        kinds = {kind for (kind, _), _ in self._spellings}
+        return "term" in kinds and ("category" not in kinds if chosen is None else chosen)
+
     def quote(self, records: Iterable[Record], keep: int) -> None:
         """`keep` is how many reviews each side of a topic holds on to."""
         periods = self._dates.periods()
@@ -127,7 +152,10 @@ class Summary:
             raise UsageError(f"no record has a value for {shown(self._date_column)}", "Check --date-column.")
         self._choose_topics(periods)
         for number, record in enumerate(records):
-            mentions, period = _mentions(record["labels"]), periods and self._dates.period(record["date"])
+            mentions, period = (
+                self._mentions(record["labels"]),
+                periods and self._dates.period(record["date"]),
+            )
             for topics in map(self._topics.__getitem__, self._groups_of(record)):
                 when = topics.get(("period", period or ""))
                 if when:
@@ -156,47 +184,44 @@ class Summary:
     def _groups_of(self, kept: Record) -> tuple[Key, ...]:
         return (ALL, kept["group"]) if self.by else (ALL,)
 
-    def _choose_topics(self, periods: list[str]) -> None:
-        names: dict[Subject, str] = {}
-        for (subject, spelling), _ in self._spellings.most_common():
+    def _add(self, kept: Record) -> None:
+        mentions = self._mentions(kept["labels"])
+        counted = [*mentions, *{(subject, "reviews") for subject, _ in mentions} | {(_TOTAL, "reviews")}]
+        for group in self._groups_of(kept):
+            self._counts[group].update(counted)
+
+    def _mentions(self, opinions: list[Opinion]) -> dict[tuple[Subject, str], list[Opinion]]:
+        """One review's opinions, under each subject and polarity."""
+        mentions = defaultdict(list)
+        for opinion in opinions:
+            for subject in (_TOTAL, *_subjects(opinion)):
+                mentions[self._joins.get(subject, subject), polarity_of(opinion)].append(opinion)
+        return mentions
+
+    def _names(self) -> dict[Subject, str]:
+        """Each subject's commonest spelling, the commonest subject first."""
+        names, totals = dict[Subject, str](), Counter[Subject]()
+        for (subject, spelling), count in self._spellings.most_common():
             names.setdefault(subject, spelling)
+            totals[subject] += count
+        return {subject: names[subject] for subject, _ in totals.most_common()}
+
+    def _choose_topics(self, periods: list[str]) -> None:
+        names = self._names()
         self._leading_kind = next((kind for kind in KINDS if any(kind == each for each, _ in names)), "")
         for group, counts in self._counts.items():
             topics = self._topics[group] = {}
             leaders = (each for kind in KINDS for each in _leaders(counts, kind, self.top))
             for subject, ranks in ((_TOTAL, {}), *leaders):
                 own = Counter({name: counts[subject, name] for name in ("reviews", *POLARITIES)})
-                topics[subject] = Topic(subject[0], names.get(subject), own, ranks=ranks)
+                members = self._members.get(subject, [])
+                topics[subject] = Topic(subject[0], names.get(subject), own, ranks=ranks, members=members)
             topics |= {("period", name): Topic("period", name) for name in periods}
-
-
-def summarize(
-    records: Iterable[Mapping[str, Any]],
-    *,
-    by: str | None = None,
-    top: int = 10,
-    quotes: int = 3,
-    date_column: str | None = None,
-    date_order: str | None = None,
-) -> list[dict[str, Any]]:
-    """The command's rows, for records that have predictions or labels."""
-    summary = Summary(by, top, date_column, date_order)
-    summary.quote(list(summary.count(as_records(records, check_polarities))), SPARE_QUOTES * quotes)
-    return summary.rows(quotes)
 
 
 def _subjects(opinion: Opinion) -> list[Subject]:
     keys = category_key(opinion.get("category") or ""), value_key(opinion.get("term") or "")
     return [(kind, key) for kind, key in zip(KINDS, keys, strict=True) if key]
-
-
-def _mentions(opinions: list[Opinion]) -> dict[tuple[Subject, str], list[Opinion]]:
-    """One review's opinions, under each subject and polarity."""
-    mentions = defaultdict(list)
-    for opinion in opinions:
-        for subject in (_TOTAL, *_subjects(opinion)):
-            mentions[subject, polarity_of(opinion)].append(opinion)
-    return mentions
 
 
 def _leaders(

@@ -103,6 +103,12 @@ def unheld(record: Record) -> Iterator[str]:
             yield "that an opinion term is implicit"
 
 
+def choice_of(opinion: Opinion) -> tuple[str, str]:
+    """For an opinion without a region: the name of its list of choices, and its choice."""
+    choice = " | ".join(opinion[key] for key in ("category", "polarity") if opinion.get(key))
+    return "implicit" if "term" in opinion else "sentence", choice
+
+
 def _results(opinions: list[Opinion]) -> Iterator[dict[str, Any]]:
     def result(id: str, name: str, kind: str, tags: list[str], **place: object) -> dict[str, Any]:
         return {"id": id, "from_name": name, "to_name": "text", "type": kind, "value": {**place, kind: tags}}
@@ -113,8 +119,8 @@ def _results(opinions: list[Opinion]) -> Iterator[dict[str, Any]]:
     termless: dict[str, list[str]] = {}
     for number, opinion in enumerate(opinions):
         if "span" not in opinion:
-            choice = " | ".join(opinion[key] for key in ("category", "polarity") if opinion.get(key))
-            termless.setdefault("implicit" if "term" in opinion else "sentence", []).append(choice)
+            name, choice = choice_of(opinion)
+            termless.setdefault(name, []).append(choice)
             continue
         id, where = f"t{number}", place(opinion, "term", "span")
         score = {"score": opinion["confidence"]} if "confidence" in opinion else {}

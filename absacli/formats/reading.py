@@ -40,7 +40,7 @@ def read(
     def records() -> Iterator[Record]:
         rows = 0
         for name in names:
-            with _open(name) as stream:
+            with open_input(name) as stream:
                 source = Source("<stdin>" if name == "-" else name, stream, options, rows)
                 for line, record in (chosen or detect(source, default_format)).module.read(source):
                     try:
@@ -57,7 +57,7 @@ def read(
     return records()
 
 
-def _open(name: str) -> io.BufferedReader:
+def open_input(name: str) -> io.BufferedReader:
     try:
         # Not sys.stdin: Python can't shut down while another thread waits on that object.
         return io.BufferedReader(io.FileIO(0 if name == "-" else name, closefd=name != "-"), BLOCK)

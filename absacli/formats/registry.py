@@ -70,6 +70,7 @@ FORMATS = {
         Format("setfit", (), (), (*_ASPECT, "span"), _ASPECT, (UNANNOTATED, NO_OPINION, IMPLICIT, UNPLACED)),
         Format("pairs", (), ("element_order",), QUAD),
         Format("label-studio", (), ANY, (*QUAD, *SPANS, "confidence"), lacks=(UNPLACED,), both_lists=True),
+        Format("label-studio-config", both_lists=True),
     )
 }
 

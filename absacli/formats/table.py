@@ -42,6 +42,7 @@ def read_rows(source: Source, rows: Iterable[Row]) -> Iterator[tuple[int, Record
     header, body = found
     # The rows of a review may lie anywhere in a sorted sheet, so a labelled table is read whole.
     groups: dict[bytes, list[tuple[int, Record, Opinion | None]]] = defaultdict(list)
+    above: Record = {}
     for line, cells in body:
         if _is_trim(header, cells):
             log.warning("%s:%d: left out a row that is no review: %s", source.name, line, shown(cells))
@@ -53,6 +54,16 @@ def read_rows(source: Source, rows: Iterable[Row]) -> Iterator[tuple[int, Record
             source.reject(line, error, cells)
             continue
         if header.keys:
+            # A row that someone added under a review, or its merged cells, leave the review's own blank.
+            if (
+                above
+                and opinion
+                and not record["text"].strip()
+                and record.get("id") in (None, above.get("id"))
+            ):
+                record = above | {name: cell for name, cell in record.items() if is_filled(cell)}
+                opinion = _opinion(header, cells, record["text"])
+            above = record
             identity = [record["id"], record["text"]] if "id" in record else record
             groups[msgspec.json.encode(identity)].append((line, record, opinion))
         else:

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from absacli.core.errors import AbsaError, first_line
+from absacli.core.errors import AbsaError, UsageError, first_line
 from absacli.core.labels import Schema
 from absacli.core.tasks import TASKS, Task
 from absacli.models.encoder import framing_of, load_encoder
@@ -58,8 +58,12 @@ class EncoderModel:
         return cls(card, network, tokenizer)
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> EncoderModel:
+    def load(cls, folder: Path, device: torch.device, layers: int | None = None) -> EncoderModel:
+        """With `layers`, only the lowest are kept."""
         card = read_card(folder)
+        if layers and card.layers and layers > card.layers:
+            raise UsageError(f"the model has only {card.layers} layers", "Lower --layers.")
+        card = replace(card, layers=layers or card.layers)
         if _digest(folder) != card.digest:
             raise AbsaError("the model's weights are damaged", "Copy the folder again.", str(folder))
         source = fetch(card.backbone, card.revision) if card.adapter_rank else folder / ENCODER

@@ -38,7 +38,7 @@ class Network(nn.Module, ABC):
 
     @property
     def device(self) -> torch.device:
-        return next(self.heads.parameters()).device
+        return next(self.parameters()).device
 
     @abstractmethod
     def steps(self) -> dict[str, Step]: ...

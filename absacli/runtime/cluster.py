@@ -59,7 +59,8 @@ class ClusterPredictor(Predictor):
         super().__init__(model, threads=threads, **options)
         portable = self.folder.parent == BUILTIN or not os.access(model, os.F_OK)
         self.address = address
-        self._options = options | {"model": model if portable else self.folder.resolve()}
+        self._options = options | {"categories": self.own_categories}
+        self._options |= {"model": model if portable else self.folder.resolve()}
 
     def _stream(self, stream: Iterator[list[Record]], card: Card, asker: Asker) -> Iterator[Record]:
         failure: list[Exception] = []

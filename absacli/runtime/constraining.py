@@ -2,12 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 from absacli.core.answers import Answer, answered, repaired, voted
+from absacli.core.categories import Categories
 from absacli.core.errors import DataError, UsageError
 from absacli.core.labels import POLARITIES, Schema
 from absacli.core.prompts import json_schema
@@ -29,7 +30,7 @@ class Constrainer:
         self,
         schema: SchemaSource | None = None,
         *,
-        categories: Sequence[str] = (),
+        categories: Categories = (),
         task: str | None = None,
         domain: str | None = None,
     ) -> None:

@@ -1,19 +1,18 @@
 """Predicting with an encoder, in int8 without torch or in fp32 with it."""
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 
-from absacli.core.errors import AbsaError, first_line
-from absacli.core.record import Record, with_predictions
-from absacli.runtime.compiled import ensure_compiled
+from absacli.core.readings import Reading
+from absacli.core.record import Opinion, Record, with_predictions
+from absacli.runtime.categorizing import Categorizer
+from absacli.runtime.compiled import ensure_compiled, opened
 from absacli.runtime.engine import Engine
 from absacli.runtime.folder import Card
-from absacli.runtime.hardware import usable_cores
-from absacli.runtime.lazy_tokenizer import LazyTokenizer
 from absacli.runtime.paper_readers import ClassifierReader, HierGcnReader, VaReader
-from absacli.runtime.questions import Asker
+from absacli.runtime.questions import Asker, Question
 from absacli.runtime.reader import Reader
 from absacli.runtime.span_reader import SpanReader
 from absacli.runtime.windows import Windower
@@ -34,21 +33,17 @@ def open_parts(
             folder, device
         )
         return parts
-    compiled = ensure_compiled(folder, card)
-    from absacli.runtime.onnx_engine import OnnxEngine
-
-    try:
-        with ThreadPoolExecutor(1) as helper:
-            engine = helper.submit(OnnxEngine, compiled, threads or usable_cores())
-            windower = Windower(LazyTokenizer(compiled), card.framing)
-            return engine.result(), windower
-    except Exception as error:  # neither library has an error class of its own to catch
-        cause = f"the compiled model can't be loaded ({first_line(error)})"
-        raise AbsaError(cause, "Run `absacli model prepare --force`.", str(compiled)) from None
+    engine, tokenizer = opened(ensure_compiled(folder, card), threads)
+    return engine, Windower(tokenizer, card.framing)
 
 
 def predicted(
-    stream: Iterator[list[Record]], card: Card, asker: Asker, engine: Engine, windower: Windower
+    stream: Iterator[list[Record]],
+    card: Card,
+    asker: Asker,
+    engine: Engine,
+    windower: Windower,
+    categorizer: Categorizer | None,
 ) -> Iterator[Record]:
     """One chunk is tokenised and queued while the one before it runs, so that no core waits."""
     reader = READERS[card.method](engine, card)
@@ -56,10 +51,17 @@ def predicted(
     def start(chunk: list[Record], pool: Executor) -> Iterator[Record]:
         questions = [asker.ask(record, windower) for record in chunk]
         readings = reader.start([question.job for question in questions], pool)
-        return (
-            with_predictions(question.record, question.answer(reading, card))
-            for question, reading in zip(questions, readings, strict=True)
+        return finish(questions, readings)
+
+    def finish(questions: list[Question], readings: Iterator[Reading]) -> Iterator[Record]:
+        answers: Iterable[list[Opinion]] = (
+            question.answer(reading, card) for question, reading in zip(questions, readings, strict=True)
         )
+        if categorizer:
+            answers = list(answers)
+            categorizer.categorize(answers, None if asker.task.given_terms else asker.wanted.elements)
+        for question, opinions in zip(questions, answers, strict=True):
+            yield with_predictions(question.record, opinions)
 
     pool = ThreadPoolExecutor(engine.threads)
     running: Iterator[Record] = iter(())

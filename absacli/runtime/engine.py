@@ -1,5 +1,7 @@
 """What runs an encoder's network: ONNX Runtime here, or torch in `models`."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -41,3 +43,15 @@ class Engine(Protocol):
 
     def run(self, step: str, *inputs: Floats | Ints) -> list[Floats]:
         """A step is a method of the network, and a graph of its own once compiled."""
+
+
+def equal_batches(lengths: Sequence[int], tokens: int) -> list[list[int]]:
+    """Only windows of equal length share a batch: no padding to pay for, and none to change a result."""
+    by_length = defaultdict(list)
+    for place, length in enumerate(lengths):
+        by_length[length].append(place)
+    batches = []
+    for length, places in sorted(by_length.items(), reverse=True):
+        count = -(-len(places) // max(1, tokens // length))
+        batches += [places[start::count] for start in range(count)]
+    return batches

@@ -4,6 +4,8 @@ ENCODER_METHODS = ("span", "classifier", "hier-gcn", "va")
 METHODS = (*ENCODER_METHODS, "seq2seq", "dlo", "mvp", "llm")
 
 DEFAULT_MODEL = "default"
+EMBEDDER = "embedder"
+"""What `model prepare` calls the model behind `--categories` and the grouping of terms."""
 MODEL_VARIABLE = "ABSACLI_MODEL"
 
 DOMAIN_ALIASES = {

@@ -9,14 +9,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from absacli.core.categories import Categories, Category
 from absacli.core.errors import UsageError, unknown
 from absacli.core.record import FAILURES, Record, as_records
 from absacli.runtime import encoder_predicting
 from absacli.runtime.cache import folder_digest
 from absacli.runtime.catalog import find_model
+from absacli.runtime.categorizing import Categorizer
 from absacli.runtime.chunks import chunks, live_chunks
 from absacli.runtime.compiled import GRAPH_VERSION
 from absacli.runtime.decoding import Decoding
+from absacli.runtime.embedder import Embedder
 from absacli.runtime.engine import Engine
 from absacli.runtime.folder import Card, read_card
 from absacli.runtime.hardware import has_gpu
@@ -31,6 +34,9 @@ log = logging.getLogger(__name__)
 
 
 class BasePredictor(ABC):
+    own_categories: Sequence[Category] = ()
+    """A user's, to be matched by their meaning."""
+
     @abstractmethod
     def card_for(self, task: str | None, domain: str | None, aspects: Sequence[str]) -> Card: ...
 
@@ -40,6 +46,9 @@ class BasePredictor(ABC):
     @abstractmethod
     def identity(self) -> object:
         """All that decides its answers, besides the card."""
+
+    def asker(self, task: str | None, domain: str | None, aspects: Sequence[str]) -> Asker:
+        return Asker(self.card_for(task, domain, aspects), task, domain, aspects, self.own_categories)
 
     def predict(
         self,
@@ -55,7 +64,7 @@ class BasePredictor(ABC):
         With `live`, another thread reads `records`, so that a slow source gets each answer at once.
         """
         card = self.card_for(task, domain, aspects)
-        asker = Asker(card, task, domain, aspects)
+        asker = Asker(card, task, domain, aspects, self.own_categories)
         if domain and not card.schema.named_domains:
             log.warning("these labels have no domains, so the domain changes nothing")
         predicted = self._stream(
@@ -84,6 +93,7 @@ class Predictor(BasePredictor):
     """`model` is a folder, a built-in name or a hub id. Its weights are loaded when they are first needed.
 
     An encoder runs in int8 on the processor, or in fp32 through torch on a GPU if there is one.
+    `categories` are the user's own: their names, or a file.
     `decoding`, `beams` and `max_tokens` are for a generative model, and `threads` for int8.
     """
 
@@ -91,6 +101,7 @@ class Predictor(BasePredictor):
         self,
         model: str | os.PathLike[str] = DEFAULT_MODEL,
         *,
+        categories: Categories | os.PathLike[str] | None = None,
         device: str = "auto",
         precision: str | None = None,
         decoding: str | None = None,
@@ -100,6 +111,10 @@ class Predictor(BasePredictor):
     ) -> None:
         self.folder, self.threads = find_model(model), threads
         self.card = read_card(self.folder)
+        if categories is not None:
+            from absacli.formats.categories import load_categories
+
+            self.own_categories = load_categories(categories)
         self.device, self.precision = device, check_precision(precision, self.card.generates)
         self.decoding = Decoding.of(decoding, beams, max_tokens)
         if self.card.generates:
@@ -121,11 +136,11 @@ class Predictor(BasePredictor):
         return self._writer
 
     def identity(self) -> object:
-        return folder_digest(self.folder), GRAPH_VERSION, self.precision, self.decoding
+        return folder_digest(self.folder), GRAPH_VERSION, self.precision, self.decoding, *self.own_categories
 
     def _stream(self, stream: Iterator[list[Record]], card: Card, asker: Asker) -> Iterator[Record]:
         if not card.generates:
-            yield from encoder_predicting.predicted(stream, card, asker, *self._parts)
+            yield from encoder_predicting.predicted(stream, card, asker, *self._parts, self._categorizer)
         else:
             yield from super()._stream(stream, card, asker)
 
@@ -134,6 +149,12 @@ class Predictor(BasePredictor):
         return encoder_predicting.open_parts(
             self.folder, self.card, self.device, str(self.precision), self.threads
         )
+
+    @cached_property
+    def _categorizer(self) -> Categorizer | None:
+        if not self.own_categories:
+            return None
+        return Categorizer(self.own_categories, self.card.schema.categories, Embedder(self.threads))
 
     @cached_property
     def _writer(self) -> Writer:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from absacli.core.categories import Categories
 from absacli.core.errors import DataError, UsageError
 from absacli.core.labels import Schema
 from absacli.core.linearizers import linearizer_for
@@ -34,7 +35,7 @@ class Prompter(BasePredictor):
         *,
         endpoint: str | None = None,
         schema: SchemaSource | None = None,
-        categories: Sequence[str] = (),
+        categories: Categories = (),
         examples: SchemaSource | None = None,
         shots: int | None = None,
         prompts: Mapping[str, str] | None = None,

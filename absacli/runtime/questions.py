@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from absacli.core.categories import OTHER, Category
 from absacli.core.errors import DataError, UsageError
+from absacli.core.labels import category_key
 from absacli.core.languages import mbart_code
-from absacli.core.readings import Reading, calibrated, decode, decode_given, on_scale
+from absacli.core.readings import CUE, Cue, Reading, calibrated, decode, decode_given, on_scale
 from absacli.core.record import Opinion, Record, lang_of
 from absacli.core.sentences import sentences
 from absacli.core.spans import add_spans, position
@@ -29,6 +31,9 @@ class Question:
         task = self.task
         if task.given_terms:
             opinions = decode_given(reading, self.asked, task)
+            for opinion in opinions if self.job.cued else ():  # a given term may not be in the text
+                cue = opinion.get(CUE, Cue("", ""))
+                opinion[CUE] = cue._replace(term=opinion["term"] or "")
         else:
             opinions = decode(reading, self.job.text, task, card.cutoffs, card.schema.categories)
         slope, shift = card.calibration.get(task.name, (1.0, 0.0))
@@ -45,13 +50,23 @@ class Asker:
     """Checks the options against the model once, then applies them to each record."""
 
     def __init__(
-        self, card: Card, task: str | None = None, domain: str | None = None, aspects: Sequence[str] = ()
+        self,
+        card: Card,
+        task: str | None = None,
+        domain: str | None = None,
+        aspects: Sequence[str] = (),
+        categories: Sequence[Category] = (),
     ) -> None:
         self.schema, self.aspects = card.schema, [aspects] if isinstance(aspects, str) else list(aspects)
         # Without a domain, a prompted model would be shown the categories of them all.
         self.insists = task is not None or bool(card.method == "llm" and not card.training)
         given = "dimasr" if TASKS[card.task].dimensional else "asc"
         self.method, self.task = card.method, get_task(task or (given if aspects else card.task))
+        self.categories, self.wanted = list(categories), self.task
+        if categories:
+            if all(category_key(each.name) == OTHER for each in categories):
+                raise UsageError(f"--categories names none but {OTHER}", "Name what you want counted.")
+            self.wanted, self.task = _around_categories(card, self.task, chosen=task is not None)
         if self.task not in card.tasks:
             raise UsageError(f"this model can't do {self.task.name}", f"It does: {names(card.tasks)}.")
         if aspects and not self.task.given_terms:
@@ -99,7 +114,7 @@ class Asker:
             windows = windower.with_terms(text, [(each["term"], position(text, each)) for each in asked])
         else:
             windows = windower.windows(text, sentences(record)) if given != [] else []
-        job = Job(text, windows, self.schema.domain_index[domain], given, task.paired)
+        job = Job(text, windows, self.schema.domain_index[domain], given, task.paired, bool(self.categories))
         return Question(record, task, job, asked)
 
     def _labels(self, record: Record) -> list[Opinion]:
@@ -109,7 +124,21 @@ class Asker:
         text, labels, asked = record["text"], self._labels(record), self.asked(record)
         given = []
         for label, opinion in zip(labels, asked, strict=True):
-            category = self.schema.index_of(label)
+            category = None if self.categories else self.schema.index_of(label)
             kind = IMPLICIT if label["term"] is None else MENTIONED
             given.append(Given(position(text, opinion), 0 if category is None else 1 + category, kind))
         return asked, given
+
+
+def _around_categories(card: Card, task: Task, chosen: bool) -> tuple[Task, Task]:
+    """With a user's own categories: the task that they get, and the part of it that the model does."""
+    if card.method != "span" or "term" not in TASKS[card.task].elements:
+        raise UsageError(
+            "--categories needs a span model that finds terms, or a prompted one",
+            "Leave out --model, or --categories.",
+        )
+    if task.given_terms:
+        return task, task
+    if chosen and "category" not in task.elements:
+        raise UsageError(f"{task.name} has no categories", "Leave out --task, or --categories.")
+    return task, tasks_held_by({"term", *task.elements} - {"category"})[0]

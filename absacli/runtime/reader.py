@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import astuple, dataclass, field
@@ -13,7 +13,7 @@ import numpy as np
 from absacli.core.readings import FLOOR, Label, Reading, on_scale
 from absacli.core.spans import Span
 from absacli.core.tasks import DIMENSIONS
-from absacli.runtime.engine import Engine, Floats, Ints
+from absacli.runtime.engine import Engine, Floats, Ints, equal_batches
 from absacli.runtime.folder import Card
 from absacli.runtime.windows import Window
 
@@ -32,6 +32,8 @@ class Job(NamedTuple):
     domain: int
     given: list[Given] | None = None
     paired: bool = False
+    cued: bool = False
+    """Each finding is to get a `Cue`."""
 
 
 type Part = tuple[Job, Window]
@@ -84,7 +86,7 @@ class Reader(ABC):
         needed = [[(kept(job, window), window.start) for window in job.windows] for job in jobs]
         while len(self._recent) > REMEMBERED:
             self._recent.popitem(last=False)
-        batches = _batches([len(window.ids) for _, window in parts], self.engine.batch_tokens)
+        batches = equal_batches([len(window.ids) for _, window in parts], self.engine.batch_tokens)
         results = (pool.map if pool else map)(self._batch, ([parts[at] for at in batch] for batch in batches))
 
         def readings() -> Iterator[Reading]:
@@ -119,20 +121,8 @@ def sigmoid(logit: float) -> float:
 def _key(job: Job, window: Window) -> Hashable:
     """All that a sentence's reading depends on, or None if it depends on more than the sentence."""
     if job.given is None and window.sentence:
-        return window.sentence, job.domain, job.paired
+        return window.sentence, job.domain, job.paired, job.cued
     return None
-
-
-def _batches(lengths: Sequence[int], tokens: int) -> list[list[int]]:
-    """Only windows of equal length share a batch: no padding to pay for, and none to change a result."""
-    by_length = defaultdict(list)
-    for place, length in enumerate(lengths):
-        by_length[length].append(place)
-    batches = []
-    for length, places in sorted(by_length.items(), reverse=True):
-        count = -(-len(places) // max(1, tokens // length))
-        batches += [places[start::count] for start in range(count)]
-    return batches
 
 
 def _merged(parts: list[Reading]) -> Reading:

@@ -1,14 +1,16 @@
 """The labels that an outside generator is held to: a model's, those of labelled records, or a list."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from absacli.core.errors import DataError, UsageError, shown
-from absacli.core.labels import NO_DOMAIN, Schema, category_key
+from absacli.core.categories import Categories
+from absacli.core.errors import DataError, UsageError
+from absacli.core.labels import NO_DOMAIN, Schema
 from absacli.core.record import Record, as_records
 from absacli.core.tasks import TASKS, Task, fullest_task
+from absacli.formats.categories import load_categories
 from absacli.formats.reading import read
 from absacli.runtime.catalog import find_model
 from absacli.runtime.folder import read_card
@@ -17,12 +19,13 @@ type SchemaSource = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 """A model, a labelled file, or labelled records."""
 
 
-def load_schema(source: SchemaSource | None, categories: Sequence[str] = ()) -> tuple[Schema, Task] | None:
+def load_schema(source: SchemaSource | None, categories: Categories = ()) -> tuple[Schema, Task] | None:
     """With the fullest task that its labels support."""
     if categories:
         if source is not None:
             raise UsageError("--categories takes the place of --schema", "Give one or the other.")
-        return _listed([categories] if isinstance(categories, str) else categories), TASKS["tasd"]
+        names = [category.name for category in load_categories(categories)]
+        return Schema(names, {NO_DOMAIN: list(range(len(names)))}), TASKS["tasd"]
     if source is None:
         return None
     if isinstance(source, str | os.PathLike) and (Path(source).is_dir() or not Path(source).exists()):
@@ -45,14 +48,3 @@ def records_of(source: SchemaSource) -> Iterator[Record]:
     return (
         read(source, default_format="jsonl") if isinstance(source, str | os.PathLike) else as_records(source)
     )
-
-
-def _listed(categories: Sequence[str]) -> Schema:
-    names = [name.strip() for name in categories]
-    keys = list(map(category_key, names))
-    for name, key in zip(names, keys, strict=True):
-        if not key or keys.count(key) > 1:
-            raise UsageError(
-                f"the category {shown(name)} is {'repeated' if key else 'empty'}", "Name each once."
-            )
-    return Schema(names, {NO_DOMAIN: list(range(len(names)))})

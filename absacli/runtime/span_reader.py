@@ -9,6 +9,7 @@ import numpy as np
 from absacli.core.readings import Label, Pair, Piece, Reading, Term, apart, log_odds, voted
 from absacli.core.spans import Span, stripped
 from absacli.core.words import whole_words
+from absacli.runtime.cues import cue_of
 from absacli.runtime.engine import IMPLICIT, MENTIONED, NO_TOKEN, Floats, Ints, Scan
 from absacli.runtime.reader import Part, Reader, label_of, sigmoid
 from absacli.runtime.windows import Window
@@ -32,7 +33,7 @@ class SpanReader(Reader):
             self._find_pairs(scan, domains, parts, readings)
         else:
             self._find_terms(scan, domains, parts, readings)
-            self._find_topics(scan, self.ruled_out[domains], readings)
+            self._find_topics(scan, self.ruled_out[domains], parts, readings)
             for reading in readings if self.card.terms_vote else ():
                 reading.mentioned = voted(reading)
 
@@ -40,8 +41,10 @@ class SpanReader(Reader):
         found = self._pieces(scan.terms, self.floor, parts)
         if owned := [(span, piece) for span, piece in found if span[1] in parts[span[0]][1].own]:
             spans = [span for span, _ in owned]
-            labels = self._labels(*self._label(scan, spans), domains[[row for row, _, _ in spans]])
-            for (span, piece), (plain, categories) in zip(owned, labels, strict=True):
+            slots, sentiments = self._label(scan, spans)
+            labels = self._labels(slots, sentiments, domains[[row for row, _, _ in spans]])
+            for (span, piece), logits, (plain, categories) in zip(owned, slots, labels, strict=True):
+                plain = self._cued(plain, parts[span[0]], logits, piece[:2])
                 readings[span[0]].terms.append(Term(*piece, plain, categories))
 
     def _find_pairs(self, scan: Scan, domains: Ints, parts: list[Part], readings: list[Reading]) -> None:
@@ -63,13 +66,14 @@ class SpanReader(Reader):
         labels = self._labels(slots[kept], sentiments[kept], domains[[pairs[at][0] for at in kept]])
         for at, (plain, categories) in zip(kept, labels, strict=True):
             row, term, opinion = pairs[at]
+            plain = self._cued(plain, parts[row], slots[at], term and term[:2], opinion and opinion[:2])
             readings[row].pairs.append(Pair(term, opinion, chances[at], plain, categories))
 
-    def _find_topics(self, scan: Scan, ruled_out: Floats, readings: list[Reading]) -> None:
+    def _find_topics(self, scan: Scan, ruled_out: Floats, parts: list[Part], readings: list[Reading]) -> None:
         likely = scan.topics + ruled_out[:, :, None] >= log_odds(self.floor)
         for row, slot, kind in np.argwhere(likely).tolist():
             found = readings[row].implicit if kind == IMPLICIT else readings[row].mentioned
-            found.append(_topic(scan, row, slot, kind))
+            found.append(self._topic(scan, parts, row, slot, kind))
 
     def _answer(self, scan: Scan, parts: list[Part], readings: list[Reading]) -> None:
         spans, places = [], []
@@ -77,17 +81,31 @@ class SpanReader(Reader):
             low, high = window.offsets[window.own[0]][0], window.offsets[window.own[-1]][1]
             for place, (span, slot, kind) in enumerate(job.given or ()):
                 if span is None:
-                    readings[row].given[place] = _topic(scan, row, slot, kind)
+                    readings[row].given[place] = self._topic(scan, parts, row, slot, kind)
                 elif span[0] < high and low < span[1]:
                     if tokens := window.tokens_of(span):
                         spans.append((row, *tokens))
-                        places.append((place, slot))
+                        places.append((place, slot, span))
                     else:  # the tokenizer dropped it, or a neighbour has its start and will outrank this
-                        readings[row].given[place] = _topic(scan, row, slot, MENTIONED)
+                        readings[row].given[place] = self._topic(scan, parts, row, slot, MENTIONED)
         if spans:
-            _, sentiments = self._label(scan, spans)
-            for at, (place, slot) in enumerate(places):
-                readings[spans[at][0]].given[place] = label_of(slot, 1.0, sentiments[at, slot])
+            slots, sentiments = self._label(scan, spans)
+            for at, (place, slot, span) in enumerate(places):
+                row, label = spans[at][0], label_of(slot, 1.0, sentiments[at, slot])
+                readings[row].given[place] = self._cued(label, parts[row], slots[at], span)
+
+    def _topic(self, scan: Scan, parts: list[Part], row: int, slot: int, kind: int) -> Label:
+        label = label_of(slot, sigmoid(scan.topics[row, slot, kind]), scan.topic_sentiments[row, slot, kind])
+        return label if slot else self._cued(label, parts[row], scan.topics[row, :, kind])
+
+    def _cued(
+        self, label: Label, part: Part, slots: Floats, term: Span | None = None, words: Span | None = None
+    ) -> Label:
+        job, window = part
+        if not job.cued:
+            return label
+        slots = slots + self.ruled_out[job.domain]
+        return label._replace(cue=cue_of(job.text, window, term or words, bool(term), slots))
 
     def _pieces(self, logits: Floats, floor: float, parts: list[Part]) -> list[tuple[Tokens, Piece]]:
         """Spans that come to the same words pool their chances, and the likeliest one stands for them."""
@@ -145,7 +163,3 @@ def _place(text: str, window: Window, first: int, last: int) -> Span | None:
     start, end = stripped(text, window.offsets[first][0], window.offsets[last][1])
     start, end = stripped(text, start, end, " ,;:!?，、；：！？。")
     return (start, end) if start < end else None
-
-
-def _topic(scan: Scan, row: int, slot: int, kind: int) -> Label:
-    return label_of(slot, sigmoid(scan.topics[row, slot, kind]), scan.topic_sentiments[row, slot, kind])

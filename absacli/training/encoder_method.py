@@ -174,7 +174,7 @@ def _model(
         backbone = settings.backbone or recipe.backbone
         layers = settings.layers or (recipe.layers if backbone == recipe.backbone else None)
         return EncoderModel.new(method, task, schema, backbone, layers, device)
-    model = EncoderModel.load(start, device)
+    model = EncoderModel.load(start, device, settings.layers)
     model.grow(task, schema)
     return model
 

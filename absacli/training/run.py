@@ -36,8 +36,8 @@ def train(
 ) -> Card:
     """Train a model into the folder `output`, and return its card. `options` are the fields of `Settings`."""
     settings = Settings(**options)
-    if settings.init and (settings.backbone or settings.layers):
-        raise UsageError("--init brings its own backbone", "Leave out --backbone and --layers.")
+    if settings.init and settings.backbone:
+        raise UsageError("--init brings its own backbone", "Leave out --backbone.")
     folder, device = Path(output).resolve(), pick_device(settings.device)
     check_destination(folder)
     start = find_model(settings.init) if settings.init else None

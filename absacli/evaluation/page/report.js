@@ -54,9 +54,11 @@ function bar(topic, side, topics) {
 function topicChart(topics) {
   const sides = ["negative", "positive"];
   const row = (name, cells) => make("div", { className: "topic" }, make("bdi", { title: name }, name), ...cells);
+  const members = ({ members = [] }) =>
+    members.length > 1 ? [make("small", { className: "members" }, `also: ${members.slice(1).join(", ")}`)] : [];
   return [
     row("", sides.map((side) => make("small", { className: side }, WORDS[side]))),
-    ...topics.map((topic) => row(topic.name, sides.map((side) => bar(topic, side, topics)))),
+    ...topics.map((topic) => row(topic.name, [...sides.map((side) => bar(topic, side, topics)), ...members(topic)])),
   ];
 }
 
