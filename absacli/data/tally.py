@@ -21,7 +21,7 @@ class Tally:
         for record in records:
             counts = self.groups[group_of(record)]
             counts[RECORDS] += 1
-            for opinion in record.get("labels", record.get("predictions", ())):
+            for opinion in record.get("labels", record.get("predictions")) or ():
                 counts[OPINIONS] += 1
                 if polarity := opinion.get("polarity"):
                     counts["polarity", polarity] += 1

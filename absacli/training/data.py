@@ -75,7 +75,8 @@ def split(records: list[Record], dev: list[Record] | None, task: Task, settings:
             raise DataError(f"no dev record is fully annotated for {task.name}", "Give another --dev.")
         return Data(records, groups, draw_one_each(held, rng), held)
     rest, held = hold_out(groups, min(len(groups) // 10, 1000), rng)
-    if len(groups) < 30 or not (_can_score(held, task) and _can_score(rest, task)):
+    # A handful of dev records would often prefer the starting model by chance.
+    if len(groups) < (100 if settings.init else 30) or not (_can_score(held, task) and _can_score(rest, task)):
         log.warning("too few records to hold any out: the dev score is of the training records")
         return Data(records, groups, draw_one_each(groups, rng), [])
     return Data(records, rest, draw_one_each(held, rng), held)
