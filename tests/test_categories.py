@@ -87,7 +87,7 @@ def test_the_command_needs_no_torch(predictor):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.txt", "# mine\n\n- Größe: the fit | frame, reach\r\n2. price\n"),
+        ("a.txt", "```\n# mine\n\n- Größe: the fit | frame, reach\r\n2. price\n"),
         ("a.csv", 'name,description,examples\nGröße,the fit,"frame, reach"\nprice,,\n'),
         ("b.csv", "Our list;;\n\nExamples;CATEGORY ;Description\nframe|reach;Größe;the fit\n;;\n;price;\n"),
         ("c.csv", "name,description,examples\nGröße,the fit,frame,reach\nprice\n".encode("utf-16")),

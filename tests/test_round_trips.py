@@ -68,7 +68,7 @@ def records(draw):
 
 
 def test_every_format_is_covered():
-    assert {*HOLDS, "pairs"} == set(FORMATS)  # it reorders opinions, and is tested with the linearizers
+    assert {*HOLDS, "pairs", "label-studio-config"} == set(FORMATS)  # those two have tests of their own
 
 
 @pytest.mark.parametrize("name", HOLDS)

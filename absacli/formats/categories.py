@@ -27,6 +27,7 @@ from absacli.formats.table_header import Row, is_filled
 MAX_BYTES = 2_000_000
 _PATH = re.compile(r"[~.]{0,2}/.*|.*\.(txt|md|[ct]sv|xlsx?|jsonl?|ya?ml|toml)(\.gz)?", re.IGNORECASE)
 _LINE = re.compile(r"\s*(?:[-*•]\s+|\d+[.)]\s+)?([^:：|]*)[:：]?([^|]*)\|?(.*)")
+_FENCE = "```"
 _COLUMNS = (NAME_COLUMNS, DESCRIPTION_COLUMNS, EXAMPLE_COLUMNS)
 
 
@@ -62,7 +63,7 @@ def _entries(source: Source) -> Iterable[Any]:
         return _json(source, by_line=ending == ".jsonl")
     if ending in (".csv", ".tsv") or find(re.split(r"[,;\t\r\n]", source.head)[:2], DESCRIPTION_COLUMNS):
         return _table(delimited.rows(source))
-    return _lines([line for _, line in source.filled_lines() if not line.lstrip().startswith("#")])
+    return _lines([line for _, line in source.filled_lines() if not line.lstrip().startswith(("#", _FENCE))])
 
 
 def _lines(lines: list[str]) -> Iterable[Any]:
@@ -76,6 +77,7 @@ def _lines(lines: list[str]) -> Iterable[Any]:
 
 def _table(rows: Iterable[Row]) -> Iterator[dict[str, str]]:
     table = [list(map(as_text, cells)) for _, cells in rows if any(map(is_filled, cells))]
+    table = [row for row in table if not row[0].startswith(_FENCE)]
     # A title may be a lone "Category", so the row that names the most columns is the header.
     named = [[find(row, names) for names in _COLUMNS] for row in table[:10]]
     scores = [sum(map(bool, found)) * bool(found[0]) for found in named]

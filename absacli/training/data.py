@@ -76,7 +76,9 @@ def split(records: list[Record], dev: list[Record] | None, task: Task, settings:
         return Data(records, groups, draw_one_each(held, rng), held)
     rest, held = hold_out(groups, min(len(groups) // 10, 1000), rng)
     # A handful of dev records would often prefer the starting model by chance.
-    if len(groups) < (100 if settings.init else 30) or not (_can_score(held, task) and _can_score(rest, task)):
+    if len(groups) < (100 if settings.init else 30) or not (
+        _can_score(held, task) and _can_score(rest, task)
+    ):
         log.warning("too few records to hold any out: the dev score is of the training records")
         return Data(records, groups, draw_one_each(groups, rng), [])
     return Data(records, rest, draw_one_each(held, rng), held)
