@@ -105,7 +105,7 @@ def test_a_file_of_categories_however_it_is_saved(name, content, tmp_path):
     [
         ("price,,brakes", None, "'' is empty"),
         ("", None, "is empty"),
-        ("price, Price", None, "is repeated"),
+        ("price; Price", None, "is repeated"),
         ("other", None, "none but other"),
         ("missing.csv", None, "missing.csv: can't read it"),
         ("a.txt", "\n", "names no category"),

@@ -1,5 +1,6 @@
 """A user's own categories."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ type Categories = Iterable[str | Category | Mapping[str, Any]]
 
 
 def checked_categories(given: Categories) -> list[Category]:
-    categories = list(map(_category, split_list(given) if isinstance(given, str) else given))
+    categories = list(map(_category, _split(given) if isinstance(given, str) else given))
     if len(categories) > MAX_CATEGORIES or sum(len(each.examples) for each in categories) > MAX_EXAMPLES:
         raise UsageError(
             f"there are over {MAX_CATEGORIES:,} categories or {MAX_EXAMPLES:,} examples", "Give fewer."
@@ -40,8 +41,8 @@ def checked_categories(given: Categories) -> list[Category]:
     return categories
 
 
-def split_list(text: str, separators: str = ",，、") -> list[str]:
-    return text.translate(dict.fromkeys(map(ord, separators), ",")).split(",")
+def _split(text: str) -> list[str]:
+    return re.split("[,，、;；|\n]", text)
 
 
 def _category(given: object) -> Category:
@@ -51,7 +52,7 @@ def _category(given: object) -> Category:
     name, description, examples = (
         value_of(fields, *names) or "" for names in (NAME_COLUMNS, DESCRIPTION_COLUMNS, EXAMPLE_COLUMNS)
     )
-    examples = split_list(examples, "，、;；|\n") if isinstance(examples, str) else examples
+    examples = _split(examples) if isinstance(examples, str) else examples
     texts = [name, description, *examples] if isinstance(examples, list | tuple) else [None]
     if not all(isinstance(text, str) for text in texts):
         raise UsageError(

@@ -62,5 +62,5 @@ class Embedder:
                 }
         self._known |= found
         for phrase in list(self._known)[:-REMEMBERED]:
-            del self._known[phrase]
+            self._known.pop(phrase, None)
         return found
