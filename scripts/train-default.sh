@@ -4,7 +4,6 @@
 #   scripts/train-default.sh M_ABSA_FOLDER [OUTPUT] [train options...]
 #
 # The folder holds <domain>/<lang>/{train,dev}.txt, gzipped or not. Run it again to resume.
-# The first stage stays in the working folder, as all-layers.
 set -euo pipefail
 data=${1:?give the folder of M-ABSA}
 output=${2:-$(dirname "$0")/../absacli/builtin/default}
@@ -22,7 +21,5 @@ records() {
 
 records dev >"$work/dev.jsonl"
 records train >"$work/train.jsonl"
-options=("$work/train.jsonl" --dev "$work/dev.jsonl" --task tasd --one-per domain --one-per id --patience 0)
-test -d all-layers ||
-    absacli train "${options[@]}" --layers 12 --lora 24 --epochs 9 --seed 0 -o all-layers "${@:3}"
-absacli train "${options[@]}" --init all-layers --layers 10 --epochs 6 --seed 1 -o "$output" "${@:3}"
+absacli train "$work/train.jsonl" --dev "$work/dev.jsonl" --task tasd --one-per domain --one-per id \
+    --layers 12 --lora 24 --epochs 9 --patience 0 --seed 0 -o "$output" "${@:3}"

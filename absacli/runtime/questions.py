@@ -1,7 +1,7 @@
 """What a model is asked about a record: in which domain, for which task, and of which terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from absacli.core.categories import OTHER, Category
 from absacli.core.errors import DataError, UsageError
@@ -18,6 +18,9 @@ from absacli.runtime.folder import Card
 from absacli.runtime.reader import Given, Job
 from absacli.runtime.windows import Windower
 
+UNTOLD_SHARE = 2 / 3
+"""Domains mark terms differently, so a model of several that is told none is less sure of any term."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -26,6 +29,8 @@ class Question:
     job: Job
     asked: list[Opinion]
     """The given terms, if the task has them."""
+    term_share: float = 1.0
+    """Of the model's threshold for terms."""
 
     def answer(self, reading: Reading, card: Card) -> list[Opinion]:
         task = self.task
@@ -35,7 +40,8 @@ class Question:
                 cue = opinion.get(CUE, Cue("", ""))
                 opinion[CUE] = cue._replace(term=opinion["term"] or "")
         else:
-            opinions = decode(reading, self.job.text, task, card.cutoffs, card.schema.categories)
+            cutoffs = replace(card.cutoffs, term=self.term_share * card.cutoffs.term)
+            opinions = decode(reading, self.job.text, task, cutoffs, card.schema.categories)
         slope, shift = card.calibration.get(task.name, (1.0, 0.0))
         for opinion in opinions if task.measure == "f1" else ():
             opinion["confidence"] = calibrated(opinion["confidence"], slope, shift)
@@ -115,7 +121,7 @@ class Asker:
         else:
             windows = windower.windows(text, sentences(record)) if given != [] else []
         job = Job(text, windows, self.schema.domain_index[domain], given, task.paired, bool(self.categories))
-        return Question(record, task, job, asked)
+        return Question(record, task, job, asked, UNTOLD_SHARE if self.domains.needed and not domain else 1.0)
 
     def _labels(self, record: Record) -> list[Opinion]:
         return [{"term": aspect} for aspect in self.aspects] or record["labels"]
