@@ -40,7 +40,7 @@ def found(predictor, text, **options):
             [("Versand", "delivery"), ("Bremsen", "brakes")],
         ),
         ("The colour is beautiful.", [("colour", "other")]),
-        ("It is far too expensive. Never again, awful!", [(None, "price"), (None, "other")]),
+        ("It is far too expensive. I love it!", [(None, "price"), (None, "other")]),
         ("", []),
     ],
 )

@@ -16,7 +16,7 @@ from absacli.data.variation import closed_up, vary, with_swapped_terms
 
 TEXT = "abcdefghijklmnopqrstuvwxyz"
 chances = st.floats(0, 1)
-labels = st.builds(Label, st.integers(0, 2), chances, st.integers(0, 3), chances)
+labels = st.builds(Label, st.integers(0, 2), chances, st.integers(0, 3), chances, cue=st.none())
 terms = st.builds(
     lambda start, width, chance, found: Term(start, start + width, chance, Label(None, 1.0, 0, 1.0), found),
     st.integers(0, 20),
@@ -56,7 +56,7 @@ pieces = st.none() | st.builds(
     chances,
 )
 measured = st.builds(
-    Label, st.integers(0, 1), chances, dimensions=st.tuples(st.floats(1, 9), st.floats(1, 9))
+    Label, st.integers(0, 1), chances, dimensions=st.tuples(st.floats(1, 9), st.floats(1, 9)), cue=st.none()
 )
 
 

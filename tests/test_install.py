@@ -64,7 +64,7 @@ def test_man_finds_each_page_by_the_path_alone(from_wheel):
 
 TYPED = {
     "sco\t--task dimasq\t": "score --task dimasqp",
-    "convert --to label-\t--sente\t": "convert --to label-studio --sentences",
+    "convert --to parq\t--sente\t": "convert --to parquet --sentences",
     "train --method=hier\t": "train --method=hier-gcn",
     "-v augment code\t--parallel pyproj\t": "-v augment code-switch --parallel pyproject.toml",
     "predict constraint\t": "predict constraints.txt",

@@ -5,13 +5,16 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from absacli.core.errors import AbsaError, first_line
 from absacli.runtime.cache import cache_folder, digest_of, is_sound
-from absacli.runtime.engine import Engine
 from absacli.runtime.folder import Card
 from absacli.runtime.hardware import usable_cores
-from absacli.runtime.lazy_tokenizer import LazyTokenizer
+
+if TYPE_CHECKING:
+    from absacli.runtime.engine import Engine
+    from absacli.runtime.lazy_tokenizer import LazyTokenizer
 
 GRAPH_VERSION = 3
 """Raise it whenever the same weights would compile to another graph."""
@@ -47,6 +50,7 @@ def ensure_built(target: Path, name: str) -> Path:
 
 
 def opened(compiled: Path, threads: int | None, name: str = "") -> tuple[Engine, LazyTokenizer]:
+    from absacli.runtime.lazy_tokenizer import LazyTokenizer
     from absacli.runtime.onnx_engine import OnnxEngine
 
     try:

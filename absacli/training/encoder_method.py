@@ -64,7 +64,7 @@ class EncoderMethod:
         steps = len(self.groups) / settings.batch_size
         epochs = min(max(4, round(92 / steps**0.4)), 30)
         if start and self.is_ours and self.task in read_card(start).tasks:  # it has only habits to learn
-            epochs = min(max(4, round(22 / steps**0.35)), 15)
+            epochs = min(max(4, round(16 / steps**0.5)), 10)
         rate = RECIPES[model.card.method].learning_rate or min(4e-5 * 768 / network.hidden, 1e-3)
         self.settings = replace(
             settings,
