@@ -151,6 +151,7 @@ def test_model_list(predictor):
     assert (row["name"], row["prepared"], len(row["domains"])) == ("default", True, 7)
 
 
+@pytest.mark.slow
 def test_init_from_the_built_in_model_stays_an_adapter(tmp_path):
     texts = [
         (f"The {part} is {word}.", part, word) for part in ("chain", "bell") for word in ("great", "awful")
