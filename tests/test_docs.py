@@ -55,6 +55,7 @@ def files(model, tmp_path_factory):
     shutil.copytree(model, folder / "my-model")
     saved(folder / "my-generator", "#!/bin/sh\ncat answers.jsonl\n").chmod(0o755)
     absacli("model", "prepare")
+    absacli("model", "prepare", "embedder")
     return folder
 
 

@@ -150,6 +150,7 @@ def test_hier_gcn_counts_its_graphs(encoder, tmp_path):
     np.testing.assert_allclose(graphs, [categories, positive, np.eye(2), negative], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_regressor(encoder, tmp_path):
     file, folder = (
         saved(tmp_path / "train.jsonl", [r for r in MEASURED if len(r["labels"]) == 1]),

@@ -164,6 +164,7 @@ def test_frozen_int8_weights_pass_outputs_and_gradients_on():
         assert ((ours - theirs).norm(dim=1) < 0.08 * theirs.norm(dim=1)).all()
 
 
+@pytest.mark.slow
 def test_domains_hold_their_own_categories(encoder, tmp_path):
     records = [
         r | {"domain": domain, "labels": [o | {"category": f"{domain} {o['category']}"} for o in r["labels"]]}
@@ -188,6 +189,7 @@ def test_one_per_draws_one_record_of_each_group(encoder, tmp_path):
     assert (card.dev["records"], card.training["records"]) == (4, 108)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_model(encoder, toy_file, tmp_path):
     def command(name):
         return [

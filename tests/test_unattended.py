@@ -74,6 +74,7 @@ print(torch.get_num_threads())
     assert subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "2"}) == b"1\n"
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_rebuilt(model, tmp_path, monkeypatch):
     good, sound = absacli("predict", "-m", model, "-t", TEXT).out, compiled_folder(read_card(model))
     monkeypatch.setenv("ABSACLI_CACHE", str(tmp_path))
