@@ -80,6 +80,8 @@ def predict(
     timeout: generation.Timeout = 120,
 ) -> None:
     """Add each review's opinions to it, as `predictions`."""
+    from absacli.runtime.questions import Asker
+
     if text is not None and files:
         raise UsageError("--text takes the place of files", "Give one or the other.")
     if text is not None and resume:
@@ -101,7 +103,7 @@ def predict(
     server = {"endpoint": endpoint, "concurrency": concurrency, "timeout": timeout}
     predictor = _predictor(model, bool(method or endpoint), running, prompting, server, cluster, threads)
     card = predictor.card_for(task, domain, aspect or ())
-    check = streams.with_lang(lang, predictor.asker(task, domain, aspect or ()).check)
+    check = streams.with_lang(lang, Asker(card, task, domain, aspect or (), predictor.own_categories).check)
     options = {"format": from_, "encoding": encoding, "text_column": text_column, "id_column": id_column}
 
     def work(records: Iterable[streams.Record]) -> Iterator[streams.Record]:

@@ -22,7 +22,6 @@ CENTRE_SHARE = 0.8
 class EmbeddingNetwork(Network):
     def __init__(self, encoder: Any) -> None:
         super().__init__(encoder, Schema(), TASKS["ate"])
-        self.heads = nn.Identity()
 
     def forward(self, ids: Tensor) -> tuple[Tensor]:
         return (self.encoder(inputs_embeds=self.encoder.get_input_embeddings()(ids).float())[0],)

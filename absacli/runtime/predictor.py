@@ -47,9 +47,6 @@ class BasePredictor(ABC):
     def identity(self) -> object:
         """All that decides its answers, besides the card."""
 
-    def asker(self, task: str | None, domain: str | None, aspects: Sequence[str]) -> Asker:
-        return Asker(self.card_for(task, domain, aspects), task, domain, aspects, self.own_categories)
-
     def predict(
         self,
         records: Iterable[str | Mapping[str, Any]],

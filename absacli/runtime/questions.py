@@ -72,7 +72,7 @@ class Asker:
         if categories:
             if all(category_key(each.name) == OTHER for each in categories):
                 raise UsageError(f"--categories names none but {OTHER}", "Name what you want counted.")
-            self.wanted, self.task = _around_categories(card, self.task, chosen=task is not None)
+            self.task = _without_categories(card, self.task, chosen=task is not None)
         if self.task not in card.tasks:
             raise UsageError(f"this model can't do {self.task.name}", f"It does: {names(card.tasks)}.")
         if aspects and not self.task.given_terms:
@@ -136,15 +136,15 @@ class Asker:
         return asked, given
 
 
-def _around_categories(card: Card, task: Task, chosen: bool) -> tuple[Task, Task]:
-    """With a user's own categories: the task that they get, and the part of it that the model does."""
+def _without_categories(card: Card, task: Task, chosen: bool) -> Task:
+    """The part of a task that the model does, when the categories are the user's own."""
     if card.method != "span" or "term" not in TASKS[card.task].elements:
         raise UsageError(
             "--categories needs a span model that finds terms, or a prompted one",
             "Leave out --model, or --categories.",
         )
     if task.given_terms:
-        return task, task
+        return task
     if chosen and "category" not in task.elements:
         raise UsageError(f"{task.name} has no categories", "Leave out --task, or --categories.")
-    return task, tasks_held_by({"term", *task.elements} - {"category"})[0]
+    return tasks_held_by({"term", *task.elements} - {"category"})[0]
