@@ -1,5 +1,6 @@
 """A user's own categories, groups of terms, and the loop of corrections. All labels here are a model's."""
 
+import gzip
 import json
 import random
 import subprocess
@@ -115,8 +116,11 @@ def test_a_file_of_categories_however_it_is_saved(name, content, tmp_path):
         ("a.csv", "name,description\n,cost\n", "is empty"),
         ("a.csv", "price,cost\nbrakes,pads\n", "Name the columns"),
         ("a.yaml", "price: cost\n", "Save them as"),
+        ("a.txt", "# none\n" * 300_000, "over 2,000,000 bytes"),
+        ("a.txt.gz", gzip.compress(b"# none\n" * 300_000), "over 2,000,000 bytes"),
+        ("a.xlsx", b"PK\3\4" * 600_000, "over 2,000,000 bytes"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_categories_that_cannot_be_used(given, content, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -6,7 +6,7 @@ it, so thresholds can be fitted without running the network again.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -125,7 +125,7 @@ def decode(
             opinion["category"] = categories[label.category]
         chance *= _label_chance(label, task)
         opinions.append(opinion | _sentiment(label, task) | {"confidence": chance} | _cue(label))
-    return _once(opinions) if task.dimensional else opinions
+    return likeliest(opinions, _tuple) if task.dimensional else opinions
 
 
 def decode_given(reading: Reading, asked: Sequence[Opinion], task: Task) -> list[Opinion]:
@@ -179,15 +179,19 @@ def apart[Placed: (Term, Piece)](pieces: Iterable[Placed]) -> list[Placed]:
     return sorted(kept, key=lambda piece: piece.start)
 
 
-def _once(opinions: list[Opinion]) -> list[Opinion]:
-    """Continuous F1 gives nothing for a tuple that is predicted twice, so only the likeliest stays."""
-    best: dict[tuple[object, ...], Opinion] = {}
+def likeliest(opinions: Iterable[Opinion], key: Callable[[Opinion], Hashable]) -> list[Opinion]:
+    """Of opinions with the same key, only the likeliest."""
+    best: dict[Hashable, Opinion] = {}
     for opinion in opinions:
-        pieces = [(opinion.get(element) or "").casefold() for element in ("term", "category", "opinion")]
-        key = *pieces, None if pieces[0] else opinion.get(CUE)
-        if opinion["confidence"] > best.setdefault(key, opinion)["confidence"]:
-            best[key] = opinion
+        if opinion["confidence"] > best.setdefault(same := key(opinion), opinion)["confidence"]:
+            best[same] = opinion
     return list(best.values())
+
+
+def _tuple(opinion: Opinion) -> Hashable:
+    """Continuous F1 gives nothing for a tuple that is predicted twice."""
+    pieces = [(opinion.get(element) or "").casefold() for element in ("term", "category", "opinion")]
+    return *pieces, None if pieces[0] else opinion.get(CUE)
 
 
 def _cue(label: Label) -> Opinion:

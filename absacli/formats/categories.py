@@ -43,9 +43,7 @@ def load_categories(given: Categories | PathLike) -> list[Category]:
 def _read(path: str) -> list[Category]:
     try:
         with open_input(path) as stream:
-            if Path(path).stat().st_size > MAX_BYTES:
-                raise UsageError(f"it is over {MAX_BYTES:,} bytes", "Give a list of categories.")
-            source = Source(path, stream, ReadOptions(text_column="name"), 0)
+            source = Source(path, stream, ReadOptions(text_column="name", max_bytes=MAX_BYTES), 0)
             if not (categories := checked_categories(_entries(source))):
                 raise UsageError("it names no category", "Write one name on each line.")
             return categories

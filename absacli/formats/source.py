@@ -32,6 +32,8 @@ class ReadOptions:
     id_column: str | None = None
     task: Task | None = None
     rejects: Rejects | None = None
+    max_bytes: int | None = None
+    """After any gzip is undone."""
 
 
 class Source:
@@ -45,6 +47,7 @@ class Source:
         self._stream: io.BufferedIOBase = stream
         if stream.peek(2).startswith(b"\x1f\x8b"):
             self._stream = gzip.GzipFile(fileobj=stream)
+        self._size = 0
         self.start = self._read()
         """The first bytes."""
         self._damaged = False
@@ -75,7 +78,8 @@ class Source:
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
         """For the formats that are not text. A pipe or a compressed file is copied to disk first."""
-        if isinstance(self._stream, io.BufferedReader) and self._stream.seekable():
+        on_disk = isinstance(self._stream, io.BufferedReader) and self._stream.seekable()
+        if on_disk and not self.options.max_bytes:
             self._stream.seek(0)
             yield self._stream
             return
@@ -127,9 +131,13 @@ class Source:
 
     def _read(self) -> bytes:
         try:
-            return self._stream.read1(BLOCK)
+            block = self._stream.read1(BLOCK)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise self.error(None, f"the gzip data is damaged ({error})", "Fetch the file again.") from None
+        self._size += len(block)
+        if (most := self.options.max_bytes) and self._size > most:
+            raise self.error(None, f"it is over {most:,} bytes", "Give a smaller file.")
+        return block
 
     def _raw(self) -> Iterator[bytes]:
         return chain([self.start], iter(self._read, b""))

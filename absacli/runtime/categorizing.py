@@ -6,7 +6,7 @@ import numpy as np
 
 from absacli.core.categories import OTHER, Category
 from absacli.core.labels import category_key
-from absacli.core.readings import CUE, Cue
+from absacli.core.readings import CUE, Cue, likeliest
 from absacli.core.record import Opinion
 from absacli.core.tasks import DIMENSIONS
 from absacli.runtime.embedder import Embedder, unit
@@ -84,14 +84,9 @@ class Categorizer:
 
 def _once(opinions: list[Opinion], elements: Sequence[str]) -> list[Opinion]:
     """Without a span, nothing tells two sentences' repeats apart, so the likeliest stays."""
-    best: dict[str, Opinion] = {}
-    for opinion in opinions:
-        if "term" not in elements:
-            opinion = {key: value for key, value in opinion.items() if key in (*elements, "confidence")}
-        key = repr([value for name, value in opinion.items() if name not in (*DIMENSIONS, "confidence")])
-        if opinion["confidence"] > best.setdefault(key, opinion)["confidence"]:
-            best[key] = opinion
-    return list(best.values())
+    if "term" not in elements:
+        opinions = [{k: v for k, v in each.items() if k in (*elements, "confidence")} for each in opinions]
+    return likeliest(opinions, lambda o: repr([o[k] for k in o if k not in (*DIMENSIONS, "confidence")]))
 
 
 def _sum(vectors: list[Floats]) -> Floats:
