@@ -18,10 +18,10 @@ Name = Annotated[
 @model.command("list")
 def list_models(output: streams.Output = None) -> None:
     """List the built-in models."""
-    from absacli.runtime.catalog import builtin_names
+    from absacli.runtime.catalog import BUILTIN, builtin_names
 
     fields = ("name", "task", "backbone", "domains", "prepared")
-    described = map(_describe, builtin_names())
+    described = (_describe(str(BUILTIN / name)) | {"name": name} for name in builtin_names())
     streams.emit_rows([{field: each[field] for field in fields} for each in described], output)
 
 

@@ -12,6 +12,7 @@ import msgspec
 
 from absacli.core.errors import AbsaError, UsageError, first_line, shown
 from absacli.runtime.folder import CARD, ENCODER, FILES, GENERATOR, TOKENIZER, read_card
+from absacli.runtime.names import DEFAULT_MODEL
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +24,8 @@ def builtin_names() -> list[str]:
 
 
 def find_model(name: str | os.PathLike[str]) -> Path:
-    """A built-in name wins over a folder of that name, so that the working folder can't change a result."""
-    if isinstance(name, str) and name in builtin_names():
+    """A user's own model wins over a built-in one of its name. The default is the same in any folder."""
+    if name == DEFAULT_MODEL or (name in builtin_names() and not Path(name, CARD).exists()):
         return BUILTIN / name
     if Path(name).exists():
         return Path(name)
