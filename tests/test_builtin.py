@@ -83,6 +83,7 @@ def test_repeated_and_empty_texts(predictor):
         ("Good  lamp,\tbad\xa0desk", "lamp"),
         ("Hmm…… ＷｉＦｉ is slow", "ＷｉＦｉ"),
         ("😀😀 Tea was weak", "Tea"),
+        ("직원들은 친절했어요.", "직원"),
         ("Soft pillows, noisy fridge.", "pillows"),
         ("<s> The </s> waiter was very rude <pad>", "waiter"),
         ("We arrived on Monday. " * 200 + "The shower was filthy.", "shower"),
@@ -91,7 +92,7 @@ def test_repeated_and_empty_texts(predictor):
             "and then we walked on " * 2300 + "and the waiter was very rude", "waiter", marks=pytest.mark.slow
         ),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_term_is_a_slice_of_an_odd_or_long_text(predictor, text, term):
     start = text.index(term)

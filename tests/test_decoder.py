@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from absacli.core.labels import Schema
 from absacli.core.readings import Cutoffs, Label, Pair, Piece, Reading, Term, decode, voted
 from absacli.core.tasks import TASKS
+from absacli.core.trims import Trims
 from absacli.core.words import cut_scripts, whole_words
 from absacli.data.variation import closed_up, vary, with_swapped_terms
 
@@ -125,6 +126,37 @@ def test_a_script_may_be_cut_if_one_languages_labellers_cut_it():
     records = labelled("en", "Good soup", "soup", 500) + labelled("ko", "GPU가 좋다", "GPU", 9)
     assert "LATIN" not in cut_scripts(records + labelled("en", "Good soups", "soup", 9))
     assert "LATIN" in cut_scripts(records + labelled("fi", "Keitossa on makua", "Keito", 9))
+
+
+def one_token(word, term):
+    return word, [(0, len(word))], [(word.index(term), word.index(term) + len(term))]
+
+
+@pytest.mark.parametrize(
+    ("word", "term"),
+    [
+        ("배터리가", "배터리"),  # an ending carries over to new words
+        ("평가", "평가"),  # but not to one that was labelled whole
+        ("가", "가"),
+        ("的屏幕", "屏幕"),
+        ("的食物가", "食物"),
+        ("호텔은", "호텔은"),  # one case is no habit
+    ],
+)
+def test_a_term_is_cut_out_of_its_edge_tokens_as_the_labels_show(word, term):
+    cut = [("커피가", "커피"), ("위치가", "위치"), ("的位置", "位置"), ("的味道", "味道"), ("방은", "방")]
+    trims = Trims().taught(one_token(*each) for each in cut + cut[:2] + [("평가", "평가")] * 2)
+    assert word[slice(*trims.span(word, (0, len(word)), (0, len(word))))] == term
+    assert trims.taught([]) == trims
+
+
+@given(st.lists(st.tuples(st.text("ab ", max_size=2), st.text("ab", min_size=1), st.text("ab ", max_size=2))))
+def test_a_trimmed_term_is_never_empty_and_stays_inside_its_tokens(parts):
+    words = ["".join(each) for each in parts]
+    trims = Trims().taught(one_token(word, each[1]) for word, each in zip(words * 2, parts * 2, strict=True))
+    for word in words:
+        start, end = trims.span(f"x{word}x", (1, 1 + len(word)), (1, 1 + len(word)))
+        assert 1 <= start < end <= 1 + len(word)
 
 
 def test_terms_and_the_sentence_vote_on_its_categories():

@@ -11,10 +11,14 @@ from warm import absacli
 
 import absacli as api
 from absacli.core.tasks import TASKS
+from absacli.core.trims import Trims
 from absacli.models.encoder_model import EncoderModel
 from absacli.models.int8_base import Int8Base
 from absacli.models.targets import examples_of
+from absacli.training.data import split
+from absacli.training.habits import with_habits
 from absacli.training.loop import Loop, Plan
+from absacli.training.settings import Settings
 
 TOY = toy_records()
 QUICK = {"epochs": 20, "batch_size": 8, "patience": 0, "dev": TOY[:40]}
@@ -39,7 +43,7 @@ def test_the_folder_describes_itself_without_a_pickle(model):
 def test_a_folder_of_format_1_opens_as_it_is(model, tmp_path):
     folder = shutil.copytree(model, tmp_path / "old")
     card = json.loads((folder / "model.json").read_text())
-    old = {key: card[key] for key in card.keys() - {"layers", "cut_scripts", "terms_vote"}}
+    old = {key: card[key] for key in card.keys() - {"layers", "cut_scripts", "trims", "terms_vote"}}
     saved(folder / "model.json", json.dumps(old | {"format_version": 1}))
     assert api.score(api.Predictor(folder, device="cpu").predict(TOY), "tasd")["f1"] > 0.95
 
@@ -60,6 +64,25 @@ def test_a_later_epoch_is_kept_within_the_noise_but_never_below_the_start(scores
     )
     plan = Plan(len(scores) - from_start, 1, 0, 0, 0.1, "f1", 0, False, "", from_start, slack=0.02)
     assert Loop(method, plan, tmp_path, None).fit().best_epoch == kept
+
+
+@pytest.mark.parametrize(
+    ("size", "init", "held"), [(29, None, 0), (30, None, 3), (99, "default", 0), (100, "default", 10)]
+)
+def test_a_small_set_holds_nothing_out(size, init, held):
+    records = [record for record in TOY if record["labels"]][:size]
+    data = split(records, None, TASKS["tasd"], Settings(init=init))
+    assert (len(data.groups), len(data.dev)) == (size - held, held or size)
+
+
+def test_training_learns_which_particles_a_term_leaves_out(model):
+    loaded = EncoderModel.load(model, torch.device("cpu"))
+    # The toy tokenizer makes one token of a Korean word.
+    records = [
+        {"text": f"{term}은 좋다", "labels": [opinion(f"{term}은 좋다", term)]} for term in ("음식", "가격")
+    ]
+    assert loaded.card.trims == Trims()
+    assert with_habits(loaded.card, records, loaded.windower).trims == Trims(ends={"은": 1})
 
 
 def test_layers_keeps_the_lowest(encoder, tmp_path):

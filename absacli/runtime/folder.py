@@ -10,6 +10,7 @@ from absacli.core.errors import UsageError
 from absacli.core.labels import Schema
 from absacli.core.readings import Cutoffs
 from absacli.core.tasks import TASKS, Task, tasks_held_by
+from absacli.core.trims import Trims
 from absacli.runtime.names import ENCODER_METHODS, METHODS
 
 FORMAT_VERSION = 2
@@ -70,6 +71,7 @@ class Card:
     cutoffs: Cutoffs = field(default_factory=Cutoffs)
     cut_scripts: list[str] | None = None
     """The scripts in which a term may be part of a word. None is all of them."""
+    trims: Trims = field(default_factory=Trims)
     terms_vote: bool = False
     """Whether the terms' categories count towards the sentence's, for acd and acsa."""
     calibration: dict[str, tuple[float, float]] = field(default_factory=dict)

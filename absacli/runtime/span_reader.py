@@ -8,6 +8,7 @@ import numpy as np
 
 from absacli.core.readings import Label, Pair, Piece, Reading, Term, apart, log_odds, voted
 from absacli.core.spans import Span, stripped
+from absacli.core.trims import Trims
 from absacli.core.words import whole_words
 from absacli.runtime.cues import cue_of
 from absacli.runtime.engine import IMPLICIT, MENTIONED, NO_TOKEN, Floats, Ints, Scan
@@ -113,7 +114,7 @@ class SpanReader(Reader):
         may_cut = self.card.cut_scripts
         for row, first, extra in np.argwhere(logits >= log_odds(min(floor, POOLED_FROM))).tolist():
             job, window = parts[row]
-            if place := _place(job.text, window, first, first + extra):
+            if place := _place(job.text, window, first, first + extra, self.card.trims):
                 place = place if may_cut is None else whole_words(job.text, place, may_cut)
                 rivals[row, place].append((sigmoid(logits[row, first, extra]), (row, first, first + extra)))
         return [
@@ -156,10 +157,10 @@ def pair_chance(link: float, term: Piece | None, opinion: Piece | None) -> float
     return float(sigmoid(link) * ((term.chance if term else 1) * (opinion.chance if opinion else 1)) ** 0.5)
 
 
-def _place(text: str, window: Window, first: int, last: int) -> Span | None:
-    """A token may bring a space or a comma with it, which is no part of a term."""
+def _place(text: str, window: Window, first: int, last: int, trims: Trims) -> Span | None:
+    """A token may bring a space, a comma or a particle with it, which is no part of a term."""
     if window.offsets[first] == (0, 0):  # a framing token
         return None
-    start, end = stripped(text, window.offsets[first][0], window.offsets[last][1])
+    start, end = stripped(text, *trims.span(text, window.offsets[first], window.offsets[last]))
     start, end = stripped(text, start, end, " ,;:!?，、；：！？。")
     return (start, end) if start < end else None

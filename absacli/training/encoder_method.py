@@ -13,7 +13,6 @@ from absacli.core.labels import Schema
 from absacli.core.readings import Cutoffs
 from absacli.core.record import Record
 from absacli.core.tasks import TASKS, Task
-from absacli.core.words import cut_scripts
 from absacli.data.groups import draw_one_each
 from absacli.data.variation import vary
 from absacli.models.encoder_model import EncoderModel, TorchEngine
@@ -30,6 +29,7 @@ from absacli.runtime.folder import Card, read_card
 from absacli.runtime.questions import Asker
 from absacli.training import tuning
 from absacli.training.data import Data
+from absacli.training.habits import with_habits
 from absacli.training.loop import adamw
 from absacli.training.quantize import channel_scales
 from absacli.training.settings import RECIPES, Settings
@@ -48,7 +48,7 @@ class EncoderMethod:
         self.is_ours, self.bf16, network = settings.method == "span", has_bf16(device), model.network
         rank = _choose_weights(model, settings, fresh=start is None)
         if self.is_ours:
-            model.card = _with_habits(model.card, data.labelled)
+            model.card = with_habits(model.card, data.labelled, model.windower)
         if isinstance(network, HierGcn):
             network.count(self.examples(random.Random(0)))
         if device.type == "cpu":
@@ -179,14 +179,6 @@ def _model(
     model = EncoderModel.load(start, device, settings.layers)
     model.grow(task, schema)
     return model
-
-
-def _with_habits(card: Card, records: list[Record]) -> Card:
-    """What decoding needs to know of how the records were labelled."""
-    opinions = [opinion for record in records for opinion in record["labels"] if opinion.get("category")]
-    with_terms = sum("term" in opinion for opinion in opinions) * ("term" in TASKS[card.task].elements)
-    scripts = sorted(cut_scripts(records).union(card.cut_scripts or ()))
-    return replace(card, calibration={}, cut_scripts=scripts, terms_vote=2 * with_terms > len(opinions))
 
 
 def _choose_weights(model: EncoderModel, settings: Settings, fresh: bool) -> int:
