@@ -138,6 +138,18 @@ def test_a_full_disk_is_an_error():
     assert "No space left" in absacli("convert", "-o", "/dev/full", input=GOOD, status=1).err
 
 
+@pytest.mark.parametrize(
+    ("rest", "status"), [("-o out.jsonl >&- 2>&-", 0), ("<&- -o out.jsonl", 0), (">&-", 1)]
+)
+def test_closed_streams_matter_only_if_data_goes_there(rest, status, tmp_path):
+    saved(tmp_path / "in.txt", "Good tea.\n")
+    run = subprocess.run(
+        ["sh", "-c", f'"$0" convert in.txt {rest}', ABSACLI], cwd=tmp_path, capture_output=True
+    )
+    assert run.returncode == status and b"Traceback" not in run.stderr
+    assert status or json.loads((tmp_path / "out.jsonl").read_text())["text"] == "Good tea."
+
+
 def test_light_commands_import_nothing_heavy():
     for args in (["--help"], ["convert"], ["model", "info"]):
         imported = absacli(*args, input=GOOD, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
