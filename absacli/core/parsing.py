@@ -31,6 +31,7 @@ _JSON_KEYS = {element: element for element in LETTERS} | {
     **{"aspectcategory": "category", "opinionterm": "opinion"},
 }
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+("?)')
+_STRING_APART = re.compile(r'"(?<![^\W_]")(?:[^"\\\n]|\\.)*+("?)')
 _MARKER = re.compile(r"\[ *+([ACOP;]|SSEP) *+\]", re.IGNORECASE)
 _ELEMENT_MARKER = re.compile(r"\[ *+[ACOP] *+\]", re.IGNORECASE)
 _CLAUSE = re.compile(r"(?:^|(?<=\[SSEP\]))(?:(?!\[SSEP\]).)++", re.MULTILINE)
@@ -75,7 +76,7 @@ def _whole(found: list[Opinion], elements: Collection[str]) -> list[Opinion]:
 def _cleaned(text: str) -> tuple[str, str]:
     """The text without debris, and a copy in which quoted values can't be taken for anything else."""
     text, kept, done = _THINKING.sub("", text), [], 0
-    for match in _DEBRIS.finditer(_masked(text)):
+    for match in _DEBRIS.finditer(_masked(text)) if _DEBRIS.search(text) else ():
         kept.append(text[done : match.start()])
         done = match.end()
     text = "".join([*kept, text[done:]])
@@ -84,18 +85,8 @@ def _cleaned(text: str) -> tuple[str, str]:
 
 def _masked(text: str, inch_marks: bool = True) -> str:
     """With `inch_marks`, a quote that is not closed, or that follows a letter or digit, opens nothing."""
-    pieces, done, at = [], 0, 0
-    while (start := text.find('"', at)) >= 0:
-        if inch_marks and text[start - 1 : start].isalnum():
-            at = start + 1
-            continue
-        match = _STRING.match(text, start)
-        assert match
-        at = match.end()
-        if match[1] or not inch_marks:
-            pieces += [text[done:start], '"' * (at - start)]
-            done = at
-    return "".join([*pieces, text[done:]])
+    strings = _STRING_APART if inch_marks else _STRING
+    return strings.sub(lambda found: '"' * len(found[0]) if found[1] or not inch_marks else found[0], text)
 
 
 def _from_markers(text: str, masked: str) -> Iterator[Opinion]:
@@ -167,7 +158,7 @@ def _from_json(text: str) -> tuple[list[Opinion], bool]:
 
 def _json_values(item: dict[str, object]) -> Iterator[tuple[str, str | float | None]]:
     for key, value in item.items():
-        if not (element := _JSON_KEYS.get(re.sub(r"[\s_-]", "", key).lower())):
+        if not (element := _JSON_KEYS.get(key) or _JSON_KEYS.get(re.sub(r"[\s_-]", "", key).lower())):
             continue
         if element in DIMENSIONS:
             number = _decoded(value) if isinstance(value, str) else value

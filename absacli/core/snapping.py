@@ -122,6 +122,7 @@ class Snapper:
         return phrases[nearest] if nearest else None
 
 
+@lru_cache(maxsize=256)
 def nearest_polarity(word: str) -> str | None:
     key = _fold(word).strip("\"'.,;!*")
     if is_polarity(key):

@@ -51,9 +51,13 @@ class Tally:
         """The squared error in each unit square of gold valence and arousal."""
 
     def add(self, pair: Pair, task: Task, labels: Mapping[str, tuple[str | None, str | None]]) -> None:
-        self.counts.update(_counts(pair), tp=pair.matched, errors=bool(pair.cause))
-        self.causes.update([pair.cause] if pair.cause else [])
-        self.elements.update(pair.elements)
+        self.counts["tp"] += pair.matched
+        if pair.cause:
+            self.causes[pair.cause] += 1
+            for name, count in (("errors", 1), *_counts(pair).items()):
+                self.counts[name] += count
+            for element in pair.elements:
+                self.elements[element] += 1
         for element, both in labels.items():
             self.confusions[element][both] += 1
         if task.dimensional and pair.matched and pair.prediction and pair.gold:

@@ -53,6 +53,8 @@ def pairs(record: Record, task: Task, protocol: Protocol) -> Iterator[Pair]:
     """Every opinion that `score` counts is in just one of them."""
     ((predicted, gold),) = sides([record], [task], protocol)
     yield from (_match(predicted[item], gold[item], task) for item in predicted if item in gold)
+    if predicted.keys() == gold.keys():
+        return
     wrong, missed = (
         sorted(
             (_Loose(i, o, position(record["text"], o)) for i, o in side.items() if i not in other),
