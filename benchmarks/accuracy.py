@@ -1,10 +1,11 @@
-"""The built-in model's accuracy, what int8 costs it, and how evenly `balance` balances."""
+"""The built-in models' accuracy, what int8 costs them, and how evenly `balance` balances."""
 
 import json
 from collections import Counter
 from statistics import mean
 
 from common import (
+    BUILT_IN,
     PAPERS_PROTOCOL,
     SEMEVAL_LANGUAGES,
     TRANSFER_LANGUAGES,
@@ -19,36 +20,36 @@ from common import (
 M_ABSA_LANGUAGES = ("en", "de", "zh", "sw")
 
 
-def semeval_scores(data, precision):
-    options = ["--domain", "restaurant", "--device", "cpu", "--precision", precision]
-    return {
-        lang: f1(
-            absacli("predict", data / "semeval2016" / lang / "test.xml", *options),
-            *("--task", "tasd", *PAPERS_PROTOCOL),
-        )
-        for lang in SEMEVAL_LANGUAGES
-    }
-
-
-def semeval(data, scratch):
-    for precision in ("int8", "fp32"):
-        scores = semeval_scores(data, precision)
-        report("A1 SemEval-2016 test, TASD", precision=precision, mean=mean(scores.values()), **scores)
-
-
-def m_absa(data, scratch):
-    scores = {}
-    for folder in sorted((data / "m-absa").iterdir()):
-        for lang in M_ABSA_LANGUAGES:
-            (dev,) = (folder / lang).glob("dev.txt*")
-            predicted = absacli(
-                "predict", dev, "--domain", folder.name, "--device", "cpu", "--rejects", scratch / "broken"
+def semeval(model, precision):
+    def run(data, scratch):
+        options = ("--model", model, "--domain", "restaurant", "--device", "cpu", "--precision", precision)
+        scores = {
+            lang: f1(
+                absacli("predict", data / "semeval2016" / lang / "test.xml", *options),
+                *("--task", "tasd", *PAPERS_PROTOCOL),
             )
-            scores[folder.name, lang] = [f1(predicted, "--task", task) for task in ("tasd", "e2e")]
-    for part in ("all", *dict.fromkeys(name for side in zip(*scores, strict=True) for name in side)):
-        chosen = [pair for key, pair in scores.items() if part in ("all", *key)]
-        tasd, e2e = map(mean, zip(*chosen, strict=True))
-        report("A1 M-ABSA dev", of=part, tasd=tasd, e2e=e2e)
+            for lang in SEMEVAL_LANGUAGES
+        }
+        row = "A1 SemEval-2016 test, TASD"
+        report(row, model=model, precision=precision, mean=mean(scores.values()), **scores)
+
+    return run
+
+
+def m_absa(model):
+    def run(data, scratch):
+        scores, options = {}, ("--model", model, "--device", "cpu", "--rejects", scratch / "broken")
+        for folder in sorted((data / "m-absa").iterdir()):
+            for lang in M_ABSA_LANGUAGES:
+                (dev,) = (folder / lang).glob("dev.txt*")
+                predicted = absacli("predict", dev, "--domain", folder.name, *options)
+                scores[folder.name, lang] = [f1(predicted, "--task", task) for task in ("tasd", "e2e")]
+        for part in ("all", *dict.fromkeys(name for side in zip(*scores, strict=True) for name in side)):
+            chosen = [pair for key, pair in scores.items() if part in ("all", *key)]
+            tasd, e2e = map(mean, zip(*chosen, strict=True))
+            report("A1 M-ABSA dev", model=model, of=part, tasd=tasd, e2e=e2e)
+
+    return run
 
 
 def spread(jsonl):
@@ -77,4 +78,9 @@ def balance(data, scratch):
 
 
 if __name__ == "__main__":
-    main(__doc__, {"A1-semeval": semeval, "A1-m-absa": m_absa, "D1": balance})
+    rows = {}
+    for model in BUILT_IN:
+        row = "A1" if model == "default" else f"A1-{model}"
+        rows[f"{row}-semeval"], rows[f"{row}-fp32"] = semeval(model, "int8"), semeval(model, "fp32")
+        rows[f"{row}-m-absa"] = m_absa(model)
+    main(__doc__, rows | {"D1": balance})

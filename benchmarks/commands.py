@@ -5,6 +5,7 @@ A time is given as a multiple of a bare `json.loads` and `json.dumps` loop over 
 
 import itertools
 import json
+import random
 import re
 import sys
 
@@ -13,7 +14,9 @@ from common import ABSACLI, BASELINES, absacli, cost, main, report
 from absacli.core.record import moved
 
 SIZES = (1, 1_000, 100_000)
-SENTENCES_A_REVIEW = 8
+TEXTS = {"de-short": ("de", 1), "de-long": ("de", 8), "zh-short": ("zh", 1), "zh-long": ("zh", 8)}
+"""A language, and the sentences in a record."""
+TASD = ("term", "category", "polarity")
 # What each command is in Python. `records` is the file, as `read` gives it.
 COMMANDS = {
     "convert": "records",
@@ -23,11 +26,22 @@ COMMANDS = {
     "balance --dedupe": "balance(records, dedupe=True)",
     "balance --take 100 --how cover": "balance(records, take=100, how='cover')",
     "augment reorder --task tasd": "reorder(records, task='tasd')",
+    "augment translate --parallel {file} --lang xx": "translations(records, parallel=read(FILE), lang='xx')",
+    "augment code-switch --parallel {file} --lang xx": (
+        "code_switch(translations(records, parallel=read(FILE), lang='xx'))"
+    ),
+    "constrain --task tasd": "Constrainer(task='tasd').constrain(records)",
     "score --task tasd": "[score(records, task='tasd')]",
     "errors --task tasd": "errors(records, task='tasd')",
     "summarize": "summarize(records)",
 }
-SCRIPT = "import os, sys; from absacli import {0}; records = read(sys.argv[1]); [0 for _ in {1}]"
+
+
+def in_python(call, file):
+    """The cost of a process that uses up what `call` gives."""
+    names = ", ".join(["read", *re.findall(r"(?<![.\w])(\w+)\(", call)])
+    start = f"import os; from absacli import {names}; FILE = {str(file)!r}; records = read(FILE)"
+    return cost(sys.executable, "-c", f"{start}; [0 for _ in {call}]")
 
 
 def review(sentences):
@@ -39,38 +53,46 @@ def review(sentences):
     return {"text": text, "labels": labels}
 
 
+def sentences_in(lang, data, scratch):
+    files = sorted((data / "m-absa").glob(f"*/{lang}/train.txt*"))
+    converted = absacli("convert", *files, "--rejects", scratch / "broken")
+    sentences = list({record["text"]: record for record in map(json.loads, converted.splitlines())}.values())
+    random.Random(0).shuffle(sentences)
+    first = next(at for at, record in enumerate(sentences) if record["labels"])  # one alone needs opinions
+    return sentences[first:]
+
+
 def write_input(file, sentences, size, length):
+    """`size` sentences, in records of `length`, with predictions and a generator's answer."""
     endless = itertools.cycle(sentences)
     with file.open("w", encoding="utf-8") as out:
-        for number in range(size):
+        for number in range(max(1, size // length)):
             record = review(itertools.islice(endless, length))
             record["text"] += str(number)
             guesses = [o | ({} if number % 3 else {"polarity": "neutral"}) for o in record["labels"]]
-            print(json.dumps(record | {"predictions": guesses}, ensure_ascii=False), file=out)
+            written = [o | ({} if number % 3 else {"term": o["term"] and o["term"].upper()}) for o in guesses]
+            answer = json.dumps([{key: o[key] for key in TASD} for o in written], ensure_ascii=False)
+            print(
+                json.dumps(record | {"predictions": guesses, "generated": answer}, ensure_ascii=False),
+                file=out,
+            )
 
 
 def timing(lang, length):
     def run(data, scratch):
-        files = sorted((data / "m-absa").glob(f"*/{lang}/train.txt*"))
-        converted = absacli("convert", *files, "--rejects", scratch / "broken")
-        sentences, file = list(map(json.loads, converted.splitlines())), scratch / "input.jsonl"
-        sentences.sort(key=lambda record: not record["labels"])  # one record alone must have opinions
+        sentences, file = sentences_in(lang, data, scratch), scratch / "input.jsonl"
         for size in SIZES:
-            write_input(file, sentences, max(1, size // length), length)
+            write_input(file, sentences, size, length)
             loop = cost(sys.executable, BASELINES / "json_loop.py", file).seconds
             for command, call in COMMANDS.items():
-                spent = cost(ABSACLI, *command.split(), file, "--rejects", scratch / "broken")
+                words = [word.format(file=file) for word in command.split()]
+                spent = cost(ABSACLI, *words, file, "--rejects", scratch / "broken")
                 figures = {"seconds": spent.seconds, "loops": spent.seconds / loop, "mb": spent.megabytes}
-                if call:
-                    names = ", ".join(["read", *re.findall(r"([a-z]+)\(", call)])
-                    figures["python_seconds"] = cost(
-                        sys.executable, "-c", SCRIPT.format(names, call), file
-                    ).seconds
+                figures |= {"python_seconds": in_python(call, file).seconds} if call else {}
                 report(command, lang=lang, sentences=size, sentences_a_record=length, **figures)
 
     return run
 
 
 if __name__ == "__main__":
-    lengths = {"short": 1, "long": SENTENCES_A_REVIEW}
-    main(__doc__, {f"{lang}-{name}": timing(lang, n) for lang in ("de", "zh") for name, n in lengths.items()})
+    main(__doc__, {name: timing(*kind) for name, kind in TEXTS.items()})

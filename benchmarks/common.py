@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 ABSACLI = Path(sys.executable).with_name("absacli")
 BASELINES = Path(__file__).parent / "baselines"
+BUILT_IN = ("default", "fast")
 PAPERS_PROTOCOL = ("--skip-empty", "--case-sensitive")
 TRANSFER_LANGUAGES = ("cs", "en", "es", "fr", "nl", "ru")
 SEMEVAL_LANGUAGES = ("cs", "es", "fr", "nl", "ru", "tr")
@@ -41,6 +42,10 @@ def absacli(*args, input=None):
 def pooled(files):
     """The records of a file for each language, marked with it."""
     return b"".join(absacli("convert", file, "--lang", lang) for lang, file in files.items())
+
+
+def semeval(data, part, *languages):
+    return pooled({lang: data / "semeval2016" / lang / f"{part}.xml" for lang in languages})
 
 
 def transfer(data, lang, name):
@@ -94,8 +99,7 @@ def main(description, rows):
         parser.error(f"unknown rows: {', '.join(unknown)}")
     compileall.compile_dir(Path(__file__).parent.parent / "absacli", quiet=1)  # as an installed package is
     report("machine", system=platform.platform(), cores=os.cpu_count(), python=platform.python_version())
-    for name in args.rows or rows:
-        with tempfile.TemporaryDirectory() as temporary:
-            scratch = args.work / name if args.work else Path(temporary)
-            scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        for name in args.rows or rows:
+            (scratch := Path(args.work or temporary, name)).mkdir(parents=True, exist_ok=True)
             rows[name](args.data, scratch)

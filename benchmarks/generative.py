@@ -53,11 +53,14 @@ def seq2seq(data, scratch):
         tested(f"seq2seq, {decoding}", data, "--model", model, "--decoding", decoding)
 
 
-def ordered(method):
+def briefly_trained(method, data, scratch):
+    options = ("--backbone", CHAT_MODEL if method == "llm" else "google-t5/t5-small", "--epochs", 1)
+    return on_english(data, scratch, "--method", method, *options, "--lr", 1e-3, size=FEW_TO_TRAIN)
+
+
+def brief(method):
     def run(data, scratch):
-        options = ("--backbone", "google-t5/t5-small", "--epochs", 1, "--lr", 1e-3)
-        model = on_english(data, scratch, "--method", method, *options, size=FEW_TO_TRAIN)
-        tested(method, data, "--model", model, size=FEW_TO_TEST)
+        tested(method, data, "--model", briefly_trained(method, data, scratch), size=FEW_TO_TEST)
 
     return run
 
@@ -68,13 +71,6 @@ def prompted(data, scratch):
     absacli("balance", train, "--take", 10, "--how", "cover", "-o", scratch / "examples.jsonl")
     tested("llm, 0 shots", data, *options, size=FEW_TO_TEST)
     tested("llm, 10 shots", data, *options, "--examples", scratch / "examples.jsonl", size=FEW_TO_TEST)
-
-
-def tuned_llm(data, scratch):
-    options = ("--method", "llm", "--backbone", CHAT_MODEL, "--epochs", 1, "--lr", 1e-3)
-    tested(
-        "llm, LoRA", data, "--model", on_english(data, scratch, *options, size=FEW_TO_TRAIN), size=FEW_TO_TEST
-    )
 
 
 def mt5_base_shaped(folder):
@@ -108,5 +104,5 @@ def decoding_speed(data, scratch):
 
 
 if __name__ == "__main__":
-    rows = {"seq2seq": seq2seq, "dlo": ordered("dlo"), "mvp": ordered("mvp"), "prompted": prompted}
-    main(__doc__, rows | {"llm": tuned_llm, "S4": decoding_speed})
+    rows = {"seq2seq": seq2seq, "dlo": brief("dlo"), "mvp": brief("mvp"), "prompted": prompted}
+    main(__doc__, rows | {"llm": brief("llm"), "S4": decoding_speed})

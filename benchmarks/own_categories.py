@@ -4,10 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
-from common import ABSACLI, SEMEVAL_LANGUAGES, absacli, compare, cost, f1, main, pooled, report
+from common import ABSACLI, SEMEVAL_LANGUAGES, absacli, compare, cost, f1, main, report, semeval
 from sklearn.metrics import accuracy_score, f1_score
 
 NAMES = "food,drinks,service,ambience,location,restaurant"
+LANGUAGES = ("en", *SEMEVAL_LANGUAGES)
 
 
 def without_restaurants(scratch):
@@ -21,12 +22,8 @@ def without_restaurants(scratch):
     return folder
 
 
-def semeval(data, part):
-    return pooled({lang: data / "semeval2016" / lang / f"{part}.xml" for lang in ("en", *SEMEVAL_LANGUAGES)})
-
-
 def named(data, scratch):
-    records = semeval(data, "test")
+    records = semeval(data, "test", *LANGUAGES)
     labelled = b"".join(line for line in records.splitlines(keepends=True) if json.loads(line).get("labels"))
     for model, name in ((without_restaurants(scratch), "A8"), ("default", "A8, as shipped")):
         predicted = absacli("predict", "-m", model, "--categories", NAMES, "--task", "asc", input=labelled)
@@ -46,7 +43,7 @@ def naming_time(data, scratch):
     absacli("model", "prepare", "embedder")
     file = scratch / "reviews.jsonl"
     file.write_bytes(
-        absacli("balance", "--dedupe", "--take", 4000, "--seed", 0, input=semeval(data, "train"))
+        absacli("balance", "--dedupe", "--take", 4000, "--seed", 0, input=semeval(data, "train", *LANGUAGES))
     )
     for size, source, repeats in ((4000, [file], 1), (1, ["-t", "The soup was cold."], 5)):
         plain = (ABSACLI, "predict", *source)

@@ -4,7 +4,7 @@ import itertools
 import json
 import sys
 
-from common import ABSACLI, BASELINES, absacli, compare, cost, main, report
+from common import ABSACLI, BASELINES, BUILT_IN, absacli, compare, cost, main, report
 from huggingface_hub import snapshot_download
 
 SENTENCES = 10_000
@@ -31,17 +31,19 @@ def many(data, scratch):
     warm_caches()
     source = scratch / "sentences.jsonl"
     source.write_bytes(distinct_sentences(data))
-    ours, theirs = compare(
-        (ABSACLI, "predict", source, "--domain", "restaurant", "--device", "cpu"), (*PIPELINE, source)
-    )
-    report(
-        "S1",
-        times_as_fast=theirs.seconds / ours.seconds,
-        ours_a_second=SENTENCES / ours.seconds,
-        pipeline_a_second=SENTENCES / theirs.seconds,
-        ours_mb=ours.megabytes,
-        pipeline_mb=theirs.megabytes,
-    )
+    theirs = cost(*PIPELINE, source)
+    for model in BUILT_IN:
+        absacli("model", "prepare", model)
+        ours = cost(ABSACLI, "predict", source, "--model", model, "--domain", "restaurant", "--device", "cpu")
+        report(
+            "S1",
+            model=model,
+            times_as_fast=theirs.seconds / ours.seconds,
+            ours_a_second=SENTENCES / ours.seconds,
+            pipeline_a_second=SENTENCES / theirs.seconds,
+            ours_mb=ours.megabytes,
+            pipeline_mb=theirs.megabytes,
+        )
 
 
 def one(data, scratch):

@@ -11,6 +11,7 @@ from common import (
     main,
     pooled,
     report,
+    semeval,
     trained,
     transfer,
 )
@@ -22,13 +23,15 @@ LACA_LANGUAGES = ("es", "fr", "nl", "ru")
 ENGLISH = "FacebookAI/roberta-base"
 
 
-def semeval(data, part, *languages):
-    return pooled({lang: data / "semeval2016" / lang / f"{part}.xml" for lang in languages})
+def from_semeval(data, scratch, *languages):
+    (dev := scratch / "dev.jsonl").write_bytes(semeval(data, "dev", *languages))
+    return trained(scratch, "--task", "tasd", "--dev", dev, input=semeval(data, "train", *languages))
 
 
-def from_semeval(scratch, records, dev):
-    (scratch / "dev.jsonl").write_bytes(dev)
-    return trained(scratch, "--task", "tasd", "--dev", scratch / "dev.jsonl", input=records)
+def english(data, scratch):
+    """Several rows go on from this model."""
+    (shared := scratch.with_name("A2")).mkdir(exist_ok=True)
+    return from_semeval(data, shared, "en")
 
 
 def table(row, data, model, languages=SEMEVAL_LANGUAGES, tasks=TASKS):
@@ -41,29 +44,28 @@ def table(row, data, model, languages=SEMEVAL_LANGUAGES, tasks=TASKS):
 
 
 def zero_shot(data, scratch):
-    table("A2", data, from_semeval(scratch, semeval(data, "train", "en"), semeval(data, "dev", "en")))
+    table("A2", data, english(data, scratch))
 
 
 def with_translations(data, scratch):
     """The transfer paper's translations of its English set. No review was written in a target language."""
     source = (transfer(data, "en", "train_b"), "--parallel")
-    records = semeval(data, "train", "en") + b"".join(
+    records = b"".join(
         absacli("augment", "translate", *source, transfer(data, lang, "train_translated_b"), "--lang", lang)
         for lang in LACA_LANGUAGES
     )
-    model = from_semeval(scratch, records, semeval(data, "dev", "en"))
+    model = trained(scratch, "--init", english(data, scratch), "--epochs", 2, input=records)
     table("A2, with translations", data, model, LACA_LANGUAGES, ["e2e"])
 
 
 def supervised(data, scratch):
-    parts = (semeval(data, part, "en", *SEMEVAL_LANGUAGES) for part in ("train", "dev"))
-    table("A3", data, from_semeval(scratch, *parts))
+    table("A3", data, from_semeval(data, scratch, "en", *SEMEVAL_LANGUAGES))
 
 
 def few_shot(data, scratch):
     for shots in (10, 100, 1000):
         spanish = absacli("balance", "--take", shots, input=semeval(data, "train", "es"))
-        model = from_semeval(scratch, semeval(data, "train", "en") + spanish, semeval(data, "dev", "en"))
+        model = trained(scratch, "--init", english(data, scratch), input=spanish)
         table(f"A7, {shots} records", data, model, ["es"], ["tasd"])
 
 
