@@ -57,7 +57,7 @@ def whole_process() -> Iterator[None]:
         # As an exception, so that a half-written output is removed on the way out. nohup's choice stands.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
-    # As after `>&-`. A closed stream's number must not go to an output file, and writing data must still fail.
+    # After `>&-`, the stream's number must not go to an output file, and writing data must still fail.
     for name, mode, flags in (
         ("stdin", "r", os.O_RDONLY),
         ("stdout", "w", os.O_RDONLY),
