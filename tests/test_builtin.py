@@ -1,5 +1,6 @@
 """The built-in model, on the int8 path. The first run downloads its encoder."""
 
+import shutil
 import socket
 
 import numpy as np
@@ -148,8 +149,19 @@ def test_no_network_on_first_use(tmp_path):
 
 
 def test_model_list(predictor):
-    (row,) = absacli("model", "list").records
-    assert (row["name"], row["prepared"], len(row["domains"])) == ("default", True, 7)
+    default, fast = absacli("model", "list").records
+    assert (default["name"], default["prepared"], len(default["domains"])) == ("default", True, 7)
+    assert (fast["name"], fast["domains"]) == ("fast", default["domains"])
+
+
+def test_a_users_own_model_keeps_the_name_fast_but_not_default(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fast").mkdir()
+    assert api.Predictor("fast").folder == ROOT / "absacli" / "builtin" / "fast"
+    for name in ("fast", "default"):
+        shutil.copytree(model, name, dirs_exist_ok=True)
+    assert api.Predictor("fast").folder.resolve() == tmp_path / "fast"
+    assert api.Predictor("default").folder == ROOT / "absacli" / "builtin" / "default"
 
 
 @pytest.mark.slow
