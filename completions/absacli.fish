@@ -81,7 +81,7 @@ complete -c absacli -n '__absacli_at /train' -l rejects -rF -d 'Set bad lines as
 complete -c absacli -n '__absacli_at /train' -s h -l help -d 'Show the help.'
 complete -c absacli -n '__absacli_at /predict' -F
 complete -c absacli -n '__absacli_at /predict' -s t -l text -xa '' -d 'Instead of files. Repeatable.'
-complete -c absacli -n '__absacli_at /predict' -s m -l model -rF -d 'A folder, hub id or built-in name.'
+complete -c absacli -n '__absacli_at /predict' -s m -l model -rF -d 'A folder, a hub id, or built in: default or fast.'
 complete -c absacli -n '__absacli_at /predict' -l domain -xa 'coursera food hotel laptop phone restaurant sight' -d 'Add this domain\'s categories. See absacli model info.'
 complete -c absacli -n '__absacli_at /predict' -l categories -rF -d 'Your own categories.'
 complete -c absacli -n '__absacli_at /predict' -l aspect -xa '' -d 'Give the polarity of this term. Repeatable.'

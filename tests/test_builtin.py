@@ -61,6 +61,18 @@ def test_both_halves_of_a_mixed_sentence(predictor, text, praised, faulted):
     assert ours == right
 
 
+@pytest.mark.slow
+def test_the_fast_model_gets_the_plain_cases_that_its_card_says():
+    out = absacli("predict", "--model", "fast", input=[{"text": text} for text, _, _ in PLAIN]).records
+    wrong = [
+        praised
+        for (_, praised, faulted), record in zip(PLAIN, out, strict=True)
+        if {each for each in tuples(record["predictions"], "term", "polarity") if each[0]}
+        != {(praised, POSITIVE), (faulted, NEGATIVE)}
+    ]
+    assert wrong in ([], ["Chakula"])
+
+
 def test_a_domain_adds_categories(predictor):
     text = "Die Pizza war super, aber der Kellner war unfreundlich."
     assert tuples(found(predictor, text, domain="restaurant"), "category") == [

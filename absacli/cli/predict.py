@@ -20,7 +20,10 @@ def predict(
         list[str] | None, typer.Option("--text", "-t", metavar="TEXT", help="Instead of files. Repeatable.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option("--model", "-m", metavar="MODEL", help="A folder, hub id or built-in name.")
+        str | None,
+        typer.Option(
+            "--model", "-m", metavar="MODEL", help="A folder, a hub id, or built in: default or fast."
+        ),
     ] = None,
     domain: Annotated[
         str | None,
