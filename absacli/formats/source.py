@@ -78,8 +78,11 @@ class Source:
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
         """For the formats that are not text. A pipe or a compressed file is copied to disk first."""
-        on_disk = isinstance(self._stream, io.BufferedReader) and self._stream.seekable()
-        if on_disk and not self.options.max_bytes:
+        if (
+            isinstance(self._stream, io.BufferedReader)
+            and self._stream.seekable()
+            and not self.options.max_bytes
+        ):
             self._stream.seek(0)
             yield self._stream
             return
