@@ -77,7 +77,7 @@ class Source:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """For the formats that are not text. A pipe or a compressed file is copied to disk first."""
+        """For the formats that are not text. A pipe, or a compressed or limited file, is copied first."""
         if (
             isinstance(self._stream, io.BufferedReader)
             and self._stream.seekable()
