@@ -58,14 +58,14 @@ def dimensional(data, scratch):
         tested("span", model, restaurant(data, f"test_task{number}"), task)
 
 
-def on_tuples(row, folder, task, backbone, scratch):
-    model = trained(scratch, folder / "train.txt", "--dev", folder / "dev.txt", "--backbone", backbone)
+def on_tuples(row, folder, task, scratch, *options):
+    model = trained(scratch, folder / "train.txt", "--dev", folder / "dev.txt", *options)
     tested(row, model, folder / "test.txt", task)
 
 
 def with_opinion_terms(task, corpus):
     def run(data, scratch):
-        on_tuples(f"span, {corpus}", data / "tuples" / task / corpus, task, ENGLISH, scratch)
+        on_tuples(f"span, {corpus}", data / "tuples" / task / corpus, task, scratch, "--backbone", ENGLISH)
 
     return run
 

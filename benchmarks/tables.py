@@ -1,4 +1,4 @@
-"""The papers' tables with `absacli train`'s defaults. On two cores a row can take hours."""
+"""The papers' tables. A2, A3 and A7 use `absacli train`'s defaults; the rest are cut short for two cores."""
 
 from statistics import mean
 
@@ -20,7 +20,14 @@ from encoders import on_tuples, tested
 TASKS = ("acsa", "e2e", "acte", "tasd")
 TRANSFER_TARGETS = [lang for lang in TRANSFER_LANGUAGES if lang != "en"]
 LACA_LANGUAGES = ("es", "fr", "nl", "ru")
-ENGLISH = "FacebookAI/roberta-base"
+ENGLISH = ("--backbone", "FacebookAI/roberta-base", "--lora", 16)
+DIMABSA_EPOCHS = {
+    "eng_restaurant": 4,
+    "eng_laptop": 1,
+    "zho_restaurant": 1,
+    "zho_laptop": 1,
+    "zho_finance": 3,
+}
 
 
 def from_semeval(data, scratch, *languages):
@@ -54,7 +61,7 @@ def with_translations(data, scratch):
         absacli("augment", "translate", *source, transfer(data, lang, "train_translated_b"), "--lang", lang)
         for lang in LACA_LANGUAGES
     )
-    model = trained(scratch, "--init", english(data, scratch), "--epochs", 2, input=records)
+    model = trained(scratch, "--init", english(data, scratch), "--epochs", 1, input=records)
     table("A2, with translations", data, model, LACA_LANGUAGES, ["e2e"])
 
 
@@ -70,11 +77,12 @@ def few_shot(data, scratch):
 
 
 def cross_lingual(data, scratch):
-    scores = {}
+    """Every target has English among its sources, so the five models share that stage."""
+    scores, start = {}, english(data, scratch)
     for target in TRANSFER_TARGETS:
-        others = [lang for lang in TRANSFER_LANGUAGES if lang != target]
+        others = [lang for lang in TRANSFER_TARGETS if lang != target]
         foreign = pooled({lang: transfer(data, lang, "train_b") for lang in others})
-        model = trained(scratch, "--task", "tasd", input=foreign)
+        model = trained(scratch, "--init", start, "--lora", 16, "--epochs", 1, input=foreign)
         predicted = absacli("predict", transfer(data, target, "test"), "--lang", target, "--model", model)
         scores[target] = f1(predicted, "--task", "tasd", *PAPERS_PROTOCOL, "--multiset")
     report("A4", mean=mean(scores.values()), **scores)
@@ -86,16 +94,17 @@ def quads(data, scratch):
         ("acos", "rest16", "asqp"),
         ("aste", "rest14", "aste"),
     ):
-        on_tuples(f"A5, {kind} {corpus}", data / "tuples" / kind / corpus, task, ENGLISH, scratch)
+        folder = data / "tuples" / kind / corpus
+        on_tuples(f"A5, {kind} {corpus}", folder, task, scratch, *ENGLISH, "--epochs", 7)
 
 
 def dimensions(data, scratch):
-    for corpus in ("eng_restaurant", "eng_laptop", "zho_restaurant", "zho_laptop", "zho_finance"):
+    for corpus, epochs in DIMABSA_EPOCHS.items():
         (train,) = (data / "dimabsa").glob(f"{corpus}_train_*")
-        dev = max((data / "dimabsa").glob(f"{corpus}_dev_*"))  # that of the fullest task
-        backbone = ("--backbone", ENGLISH) if corpus.startswith("eng") else ()
-        model = trained(scratch, train, "--dev", dev, *backbone)
         tasks = ("dimasr", "dimaste", "dimasqp") if corpus == "eng_restaurant" else ("dimasr",)
+        dev = data / "dimabsa" / f"{corpus}_dev_task{len(tasks)}.jsonl"
+        backbone = ENGLISH if corpus.startswith("eng") else ()
+        model = trained(scratch, train, "--dev", dev, "--task", tasks[-1], "--epochs", epochs, *backbone)
         for number, task in enumerate(tasks, 1):
             tested(f"A6, {corpus}", model, data / "dimabsa" / f"{corpus}_test_task{number}.jsonl", task)
 

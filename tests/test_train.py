@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -15,9 +16,11 @@ from absacli.core.trims import Trims
 from absacli.models.encoder_model import EncoderModel
 from absacli.models.int8_base import Int8Base
 from absacli.models.targets import examples_of
+from absacli.runtime.folder import read_card
 from absacli.training.data import split
 from absacli.training.habits import with_habits
 from absacli.training.loop import Loop, Plan
+from absacli.training.pace import pace_of
 from absacli.training.settings import Settings
 
 TOY = toy_records()
@@ -67,12 +70,28 @@ def test_a_later_epoch_is_kept_within_the_noise_but_never_below_the_start(scores
 
 
 @pytest.mark.parametrize(
-    ("size", "init", "held"), [(29, None, 0), (30, None, 3), (99, "default", 0), (100, "default", 10)]
+    ("size", "init", "trained", "scored"),
+    [(29, None, 29, 29), (30, None, 27, 3), (499, "default", 499, 50), (500, "default", 450, 50)],
 )
-def test_a_small_set_holds_nothing_out(size, init, held):
-    records = [record for record in TOY if record["labels"]][:size]
-    data = split(records, None, TASKS["tasd"], Settings(init=init))
-    assert (len(data.groups), len(data.dev)) == (size - held, held or size)
+def test_a_small_set_holds_nothing_out(size, init, trained, scored):
+    texts = [f"Pizza {number} was great." for number in range(size)]
+    records = [{"text": text, "labels": [opinion(text, "Pizza", None, "positive")]} for text in texts]
+    data = split(records, None, TASKS["e2e"], Settings(init=init))
+    assert (len(data.groups), len(data.dev)) == (trained, scored)
+
+
+def test_a_few_records_go_gently_on_a_trained_model(model, tmp_path):
+    few, before = [record for record in TOY if record["labels"]][:10], read_card(model)
+    card = api.train(few, tmp_path / "m", init=model)
+    assert card.training["best_epoch"] > 0 and card.calibration == before.calibration
+    assert card.dev["f1"]["tasd"] > 0.9
+
+    def rates(records, card=before):
+        return pace_of(card, before, records, 16, 768, 0)[1:]
+
+    assert rates(10) == pytest.approx((2e-5, 1e-4)) and rates(1000) == pytest.approx((4e-5, 1e-3))
+    grown = before.schema.grown([{"labels": [{"category": "WEATHER"}]}], with_categories=True)
+    assert rates(10, replace(before, schema=grown)) == pytest.approx((2e-5, 1e-3))
 
 
 def test_training_learns_which_particles_a_term_leaves_out(model):

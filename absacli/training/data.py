@@ -13,6 +13,9 @@ from absacli.training.settings import RECIPES, Settings
 
 log = logging.getLogger(__name__)
 
+STAND_INS = 50
+"""How many training records are scored when none are held out. More would only take time."""
+
 type Records = Iterable[Mapping[str, Any]]
 
 
@@ -75,12 +78,13 @@ def split(records: list[Record], dev: list[Record] | None, task: Task, settings:
             raise DataError(f"no dev record is fully annotated for {task.name}", "Give another --dev.")
         return Data(records, groups, draw_one_each(held, rng), held)
     rest, held = hold_out(groups, min(len(groups) // 10, 1000), rng)
-    # A handful of dev records would often prefer the starting model by chance.
-    if len(groups) < (100 if settings.init else 30) or not (
+    # Under 50 dev records would often prefer the starting model by chance, and so waste the labels.
+    if len(groups) < (500 if settings.init else 30) or not (
         _can_score(held, task) and _can_score(rest, task)
     ):
         log.warning("too few records to hold any out: the dev score is of the training records")
-        return Data(records, groups, draw_one_each(groups, rng), [])
+        some = rng.sample(groups, min(len(groups), STAND_INS))
+        return Data(records, groups, draw_one_each(some if _can_score(some, task) else groups, rng), [])
     return Data(records, rest, draw_one_each(held, rng), held)
 
 

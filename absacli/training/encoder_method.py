@@ -31,10 +31,10 @@ from absacli.training import tuning
 from absacli.training.data import Data
 from absacli.training.habits import with_habits
 from absacli.training.loop import adamw
+from absacli.training.pace import pace_of
 from absacli.training.quantize import channel_scales
 from absacli.training.settings import RECIPES, Settings
 
-HEAD_RATE = 1e-3
 PAPERS_CUTOFF = 0.5
 CALIBRATION_WINDOWS = 200
 
@@ -60,19 +60,18 @@ class EncoderMethod:
         self._loss = (
             SpanLoss(network, model.card.schema) if isinstance(network, SpanNetwork) else network.loss
         )
-        # A small set needs more passes to get as many steps; a narrow encoder bears a higher rate.
-        steps = len(self.groups) / settings.batch_size
-        epochs = min(max(4, round(92 / steps**0.4)), 30)
-        if start and self.is_ours and self.task in read_card(start).tasks:  # it has only habits to learn
-            epochs = min(max(4, round(16 / steps**0.5)), 10)
-        rate = RECIPES[model.card.method].learning_rate or min(4e-5 * 768 / network.hidden, 1e-3)
+        before = read_card(start) if start and self.is_ours else None
+        pace = pace_of(model.card, before, len(self.groups), settings.batch_size, network.hidden, rank)
+        self.head_rate = pace.head_rate
+        # Confidence fitted on records that the model has learnt would be too high.
+        self.kept_lines = before.calibration if before and not data.held else {}
         self.settings = replace(
             settings,
             backbone=model.card.backbone,
             layers=model.card.layers,
             lora=rank,
-            epochs=settings.epochs or epochs,
-            learning_rate=settings.learning_rate or (6e-4 if rank else rate),
+            epochs=settings.epochs or pace.epochs,
+            learning_rate=settings.learning_rate or pace.rate,
         )
 
     @property
@@ -85,7 +84,7 @@ class EncoderMethod:
 
     def optimizer(self) -> torch.optim.Optimizer:
         rate = self.settings.learning_rate
-        parts = (self.network.encoder, rate), (self.network.heads, HEAD_RATE if self.is_ours else rate)
+        parts = (self.network.encoder, rate), (self.network.heads, self.head_rate or rate)
         return adamw(
             [{"params": [w for w in part.parameters() if w.requires_grad], "lr": lr} for part, lr in parts]
         )
@@ -114,7 +113,11 @@ class EncoderMethod:
         scores: dict[str, dict[str, float]] = defaultdict(dict)
         for task in tasks:
             scores[task.measure][task.name] = round(tuning.dev_score(read_for(task), card, task), 4)
-        lines = {t.name: tuning.calibration(read_for(t), card, t) for t in tasks if t.measure == "f1"}
+        lines = {
+            task.name: self.kept_lines.get(task.name) or tuning.calibration(read_for(task), card, task)
+            for task in tasks
+            if task.measure == "f1"
+        }
         return replace(card, calibration=card.calibration | lines, dev={"records": len(self.dev), **scores})
 
     def save(self, folder: Path, card: Card) -> None:
