@@ -7,8 +7,8 @@
 . "$(dirname "$0")/m-absa.sh"
 output=${2:-$(dirname "$0")/../absacli/builtin/fast}
 
-translations() { # balance would print a table of every sentence
-    absacli balance "$work/train.jsonl" --by domain --by id --take "$1" --how random --seed "$2" 2>/dev/null
+translations() {
+    absacli balance "$work/train.jsonl" --by domain --by id --take "$1" --how random --seed "$2"
 }
 
 # That format holds one list of opinions, so the predictions come back as labels.

@@ -113,3 +113,9 @@ def test_stats_prints_the_table_alone():
     lines = absacli("balance", "--stats", "--by", "lang", input=RECORDS).out.splitlines()
     assert [line.split() for line in lines[:2]] == [["en", "es", "all"], ["records", "102", "100", "202"]]
     assert len(lines) == 7
+
+
+def test_very_many_groups_are_reported_as_one():
+    records = [{"text": "Good tea.", "id": number} for number in range(60)]
+    lines = absacli("balance", "--by", "id", "--take", 1, input=records).err.splitlines()
+    assert [line.split() for line in lines[:2]] == [["all", "60"], ["records", "60", "→", "60"]]

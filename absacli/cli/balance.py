@@ -82,7 +82,7 @@ def balance(
         if stats:
             deque(records, maxlen=0)
             with streams.until_closed(), open_output(output) as out:
-                out.write(tally_text(before, after if chooses else None).encode())
+                out.write(tally_text(before, after if chooses else None, asked=True).encode())
             return
         if split and output and "{split}" in output:
             write_parts(records, output, "split")

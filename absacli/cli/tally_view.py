@@ -13,8 +13,11 @@ from absacli.data.tally import Tally
 MAX_GROUPS = 48
 
 
-def tally_text(before: Tally, after: Tally | None) -> str:
-    """A column for each group, with its counts before and after; a few groups to a table."""
+def tally_text(before: Tally, after: Tally | None, asked: bool = False) -> str:
+    """A column for each group, with its counts before and after; a few groups to a table.
+
+    Of very many groups, only the total is shown, unless the table was `asked` for.
+    """
     tallies = [before] if after is None else [before, after]
     names = [name for name in dict.fromkeys(name for tally in tallies for name in tally.groups) if name]
     columns = {
@@ -23,6 +26,7 @@ def tally_text(before: Tally, after: Tally | None) -> str:
             t.groups.get(name, Counter()) for t in tallies if name in t.groups or not _renamed(tallies)
         ]
         for name in names[:MAX_GROUPS]
+        if asked or len(names) <= MAX_GROUPS
     }
     columns["all" if len(names) <= MAX_GROUPS else f"all {len(names):,}"] = [tally.total for tally in tallies]
     console = Console(file=(text := io.StringIO()), width=1000, color_system=None)
