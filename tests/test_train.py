@@ -15,6 +15,7 @@ from absacli.core.tasks import TASKS
 from absacli.core.trims import Trims
 from absacli.models.encoder_model import EncoderModel
 from absacli.models.int8_base import Int8Base
+from absacli.models.span_loss import SpanLoss
 from absacli.models.targets import examples_of
 from absacli.runtime.folder import read_card
 from absacli.training.data import split
@@ -141,6 +142,27 @@ def test_partly_annotated_records_teach_their_part(encoder, tmp_path):
     ]
     card = api.train(records, tmp_path / "m", backbone=encoder, **QUICK | {"epochs": 30})
     assert card.task == "tasd" and card.dev["f1"]["tasd"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("task", "taught"),
+    [("tasd", {"term", "mentioned"}), ("acsa", {"mentioned"}), ("acd", {"mentioned"}), ("asc", set())],
+)
+def test_a_detector_that_the_task_never_asks_is_not_taught(task, taught, model):
+    loaded, task = EncoderModel.load(model, torch.device("cpu")), TASKS[task]
+    schema, heads = loaded.card.schema, loaded.network.heads
+    batch = [each for record in TOY[:20] for each in examples_of(record, task, schema, loaded.windower)]
+    SpanLoss(loaded.network, schema, task)(batch).backward()
+    gradients = {"term": heads.term.bias.grad, "mentioned": heads.sentence.mentioned.bias.grad}
+    assert {name for name, gradient in gradients.items() if gradient is not None and gradient.any()} == taught
+
+
+def test_valence_and_arousal_start_at_their_means(encoder, tmp_path):
+    texts = {"Good pizza.": 8.5, "Fine pizza.": 7.5}
+    records = [{"text": t, "labels": [opinion(t, "pizza", valence=v, arousal=2.0)]} for t, v in texts.items()]
+    api.train(records, tmp_path / "m", backbone=encoder, epochs=1)
+    (said,) = predictions(tmp_path / "m", "Good pizza.", aspects=["pizza"])
+    assert (said["valence"], said["arousal"]) == pytest.approx((8, 2), abs=1)
 
 
 def test_targets(model):

@@ -11,6 +11,7 @@ from torch import Tensor
 from absacli.core.labels import Schema
 from absacli.core.readings import log_odds
 from absacli.core.spans import Span
+from absacli.core.tasks import Task
 from absacli.models.losses import binary_loss, choice_loss, like, padded, sentiment_loss
 from absacli.models.span_network import SpanNetwork
 from absacli.models.targets import Answer, Example, Sentiment
@@ -29,8 +30,12 @@ Gold = defaultdict[tuple[int, ...], set[Sentiment]]
 
 
 class SpanLoss:
-    def __init__(self, network: SpanNetwork, schema: Schema) -> None:
+    def __init__(self, network: SpanNetwork, schema: Schema, task: Task) -> None:
         self.network = network
+        # A question that the task never asks has only "yes" for an answer. The quickest way to that is to give
+        # every token the same vector, and the encoder is slow to recover from it.
+        self.finds_terms = "term" in task.elements and not task.given_terms
+        self.mentioned_weight = 0 if task.given_terms else MENTIONED_WEIGHT
         self.in_domain = np.zeros((len(schema.domains), 1 + len(schema.categories)), np.float32)
         for row, categories in zip(self.in_domain, schema.domains.values(), strict=True):
             row[[1 + index for index in categories]] = 1
@@ -42,7 +47,9 @@ class SpanLoss:
         domains = torch.tensor([example.domain for example in batch])
         domains *= torch.rand(len(batch)) >= NO_DOMAIN_SHARE
         terms, firsts, lasts, topics, sentiments, *paired = self.network(ids, domains.to(device), mask)
-        loss = _piece_loss(terms, batch, "term") + self._topic_loss(topics, sentiments, batch)
+        loss = self._topic_loss(topics, sentiments, batch)
+        if self.finds_terms:
+            loss = loss + _piece_loss(terms, batch, "term")
         if spans := [(row, *tokens) for row, example in enumerate(batch) for tokens in example.terms]:
             rows, first, last = torch.tensor(spans, device=device).T
             labels = self.network.heads.label(firsts[rows, first], lasts[rows, last], last - first + 1)
@@ -101,8 +108,8 @@ class SpanLoss:
         gold_sentiments = {IMPLICIT: Gold(set), MENTIONED: Gold(set)}
         for row, example in enumerate(batch):
             categories = self.in_domain[example.domain] * example.knows_categories
-            weights[row, :, MENTIONED] = MENTIONED_WEIGHT * categories
-            weights[row, 0, MENTIONED] = MENTIONED_WEIGHT
+            weights[row, :, MENTIONED] = self.mentioned_weight * categories
+            weights[row, 0, MENTIONED] = self.mentioned_weight
             if example.knows_implicit:
                 weights[row, :, IMPLICIT] = categories
                 weights[row, 0, IMPLICIT] = 1

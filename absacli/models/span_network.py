@@ -190,6 +190,12 @@ class SpanNetwork(Network):
             rows, at = torch.ones_like(ids[:, 1:]).nonzero().T
             self.heads.pair(firsts, lasts, torch.stack([rows, at, at, at + 1, at + 1], 1))
 
+    def centre(self, dimensions: Tensor) -> None:
+        """Start valence and arousal at their mean, so that the first steps need not bend the encoder to it."""
+        for head in self.heads.modules():
+            if isinstance(head, LabelHead | SentenceHead):
+                head.polarity.bias.data.view(-1, len(DIMENSIONS))[:] = dimensions - NEUTRAL["valence"]
+
     def inherit(self, before: Network) -> None:
         """A new category starts with the sentiment that holds whatever the category."""
         super().inherit(before)
@@ -202,6 +208,6 @@ class SpanNetwork(Network):
 
 
 def _on_scale(sentiments: Tensor) -> Tensor:
-    """Valence and arousal start from the middle of their scale."""
+    """A head gives valence and arousal as distances from the middle of their scale."""
     middle: float = NEUTRAL["valence"]
     return sentiments + middle if sentiments.shape[-1] == len(DIMENSIONS) else sentiments

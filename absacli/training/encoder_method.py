@@ -12,7 +12,7 @@ from torch import Tensor
 from absacli.core.labels import Schema
 from absacli.core.readings import Cutoffs
 from absacli.core.record import Record
-from absacli.core.tasks import TASKS, Task
+from absacli.core.tasks import DIMENSIONS, TASKS, Task
 from absacli.data.groups import draw_one_each
 from absacli.data.variation import vary
 from absacli.models.encoder_model import EncoderModel, TorchEngine
@@ -58,7 +58,9 @@ class EncoderMethod:
             self._freeze_in_int8()
         assert isinstance(network, SpanNetwork | PaperNetwork) and settings.batch_size
         self._loss = (
-            SpanLoss(network, model.card.schema) if isinstance(network, SpanNetwork) else network.loss
+            SpanLoss(network, model.card.schema, self.task)
+            if isinstance(network, SpanNetwork)
+            else network.loss
         )
         before = read_card(start) if start and self.is_ours else None
         pace = pace_of(model.card, before, len(self.groups), settings.batch_size, network.hidden, rank)
@@ -178,9 +180,14 @@ def _model(
         recipe = RECIPES[method]
         backbone = settings.backbone or recipe.backbone
         layers = settings.layers or (recipe.layers if backbone == recipe.backbone else None)
-        return EncoderModel.new(method, task, schema, backbone, layers, device)
-    model = EncoderModel.load(start, device, settings.layers)
-    model.grow(task, schema)
+        model = EncoderModel.new(method, task, schema, backbone, layers, device)
+    else:
+        model = EncoderModel.load(start, device, settings.layers)
+        model.grow(task, schema)
+    knew_dimensions = start and TASKS[read_card(start).task].dimensional
+    if task.dimensional and not knew_dimensions and isinstance(model.network, SpanNetwork):
+        rated = (opinion for record in records for opinion in record["labels"] if task.held_by(opinion))
+        model.network.centre(torch.tensor([[float(o[name]) for name in DIMENSIONS] for o in rated]).mean(0))
     return model
 
 
