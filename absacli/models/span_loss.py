@@ -32,8 +32,8 @@ Gold = defaultdict[tuple[int, ...], set[Sentiment]]
 class SpanLoss:
     def __init__(self, network: SpanNetwork, schema: Schema, task: Task) -> None:
         self.network = network
-        # A question that the task never asks has only "yes" for an answer. The quickest way to that is to give
-        # every token the same vector, and the encoder is slow to recover from it.
+        # A question that the task never asks has only "yes" for an answer. Taught that, the encoder
+        # takes hundreds of steps to learn anything else.
         self.finds_terms = "term" in task.elements and not task.given_terms
         self.mentioned_weight = 0 if task.given_terms else MENTIONED_WEIGHT
         self.in_domain = np.zeros((len(schema.domains), 1 + len(schema.categories)), np.float32)

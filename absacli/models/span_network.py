@@ -191,7 +191,7 @@ class SpanNetwork(Network):
             self.heads.pair(firsts, lasts, torch.stack([rows, at, at, at + 1, at + 1], 1))
 
     def centre(self, dimensions: Tensor) -> None:
-        """Start valence and arousal at their mean, so that the first steps need not bend the encoder to it."""
+        """Start valence and arousal at their mean, or the first steps bend the encoder to reach it."""
         for head in self.heads.modules():
             if isinstance(head, LabelHead | SentenceHead):
                 head.polarity.bias.data.view(-1, len(DIMENSIONS))[:] = dimensions - NEUTRAL["valence"]
