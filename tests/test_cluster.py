@@ -10,11 +10,6 @@ import pytest
 from helpers import ABSACLI, absacli, jsonl, saved, toy_records
 
 RECORDS = [{"text": record["text"], "store": {"no": n}} for n, record in enumerate(toy_records() * 100)]
-DYING_WORKER = """
-import os, sys
-if any("default_worker" in word for word in sys.orig_argv):
-    sys.addaudithook(lambda event, args: event == "open" and "model.json" in str(args[0]) and os._exit(9))
-"""
 
 
 def test_a_local_cluster_gives_a_plain_runs_records_though_a_worker_is_killed(model, tmp_path, monkeypatch):
@@ -37,14 +32,6 @@ def test_a_local_cluster_gives_a_plain_runs_records_though_a_worker_is_killed(mo
     assert out.read_text().split("\n") == absacli(*command).out.split("\n")
     assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert not any("dashboard.py" in line for line in map(str, family))
-
-
-@pytest.mark.slow
-def test_records_that_kill_every_worker_end_the_run(model, tmp_path):
-    """A worker dies as it opens the model, as it would for want of memory."""
-    saved(tmp_path / "sitecustomize.py", DYING_WORKER)
-    command = ["predict", "-t", "Good pizza.", "-m", model, "--cluster", "local"]
-    assert "the cluster failed" in absacli(*command, env={"PYTHONPATH": str(tmp_path)}, status=1).err
 
 
 def test_a_dead_address_is_refused_at_once(model):

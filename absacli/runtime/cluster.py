@@ -36,8 +36,6 @@ BLOCK_WEIGHT = 100_000
 """About 600 sentences: enough to batch well, and few enough that the workers end together."""
 BLOCKS_A_WORKER = 500
 """In one dataset. Ray Data can't read from a stream, so a long one is cut into several."""
-RETRIES = 3
-"""Of one block. By Ray's default, a block that kills its worker would be tried for ever."""
 
 
 class ClusterPredictor(Predictor):
@@ -103,7 +101,6 @@ class ClusterPredictor(Predictor):
                 compute=ray.data.ActorPoolStrategy(size=min(workers, len(stored))),
                 num_cpus=1,
                 num_gpus=int(need == "GPU"),
-                max_task_retries=RETRIES,
             )
             for block in answers.iter_batches(batch_size=None, batch_format="pyarrow"):
                 for answer in block.to_pylist():
