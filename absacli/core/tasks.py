@@ -32,6 +32,10 @@ class Task:
     def measure(self) -> str:
         return "rmse" if self.dimensional and self.given_terms else "f1"
 
+    @property
+    def finds_terms(self) -> bool:
+        return "term" in self.elements and not self.given_terms
+
     def held_by(self, elements: Collection[str]) -> bool:
         """Whether an opinion, or any collection of element names, has all that this task needs."""
         return all(element in elements for element in self.elements)

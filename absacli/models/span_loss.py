@@ -34,7 +34,7 @@ class SpanLoss:
         self.network = network
         # A question that the task never asks has only "yes" for an answer. Taught that, the encoder
         # takes hundreds of steps to learn anything else.
-        self.finds_terms = "term" in task.elements and not task.given_terms
+        self.finds_terms = task.finds_terms
         self.mentioned_weight = 0 if task.given_terms else MENTIONED_WEIGHT
         self.in_domain = np.zeros((len(schema.domains), 1 + len(schema.categories)), np.float32)
         for row, categories in zip(self.in_domain, schema.domains.values(), strict=True):

@@ -47,8 +47,7 @@ def examples_of(record: Record, task: Task, schema: Schema, windower: Windower) 
     # Prediction reads a sentence at a time. So does training, if it can tell which one holds each opinion.
     if not all(any(_holds(part, sides) for part in parts) for sides in places):
         parts = [stripped(text, 0, len(text))]
-    terms_annotated = "term" in task.elements and not task.given_terms
-    terms_annotated &= not labels or any("term" in opinion for opinion in labels)
+    terms_annotated = task.finds_terms and (not labels or any("term" in opinion for opinion in labels))
     # A term that is missing from its text, as after a translation, is still somewhere in it.
     terms_found = all(term or not o.get("term") for o, (term, _) in zip(labels, places, strict=True))
     knows_opinions = task.paired and all(

@@ -175,7 +175,8 @@ def _model(
     settings: Settings, start: Path | None, records: list[Record], device: torch.device
 ) -> EncoderModel:
     method, task = str(settings.method), TASKS[str(settings.task)]
-    schema = (read_card(start).schema if start else Schema()).grown(records, "category" in task.elements)
+    before = read_card(start) if start else None
+    schema = (before.schema if before else Schema()).grown(records, "category" in task.elements)
     if not start:
         recipe = RECIPES[method]
         backbone = settings.backbone or recipe.backbone
@@ -184,7 +185,7 @@ def _model(
     else:
         model = EncoderModel.load(start, device, settings.layers)
         model.grow(task, schema)
-    knew_dimensions = start and TASKS[read_card(start).task].dimensional
+    knew_dimensions = before and TASKS[before.task].dimensional
     if task.dimensional and not knew_dimensions and isinstance(model.network, SpanNetwork):
         rated = (opinion for record in records for opinion in record["labels"] if task.held_by(opinion))
         model.network.centre(torch.tensor([[float(o[name]) for name in DIMENSIONS] for o in rated]).mean(0))

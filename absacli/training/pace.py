@@ -26,5 +26,6 @@ def pace_of(card: Card, before: Card | None, records: int, batch_size: int, widt
         return Pace(epochs, rate, HEAD_RATE if card.method == "span" else None)
     # The model has only habits to learn. A few records, at full rates, would undo what its heads know.
     heads_fit = card.schema.categories == before.schema.categories and card.layers == before.layers
-    share, head_share = min((records / 40) ** 0.5, 1), min(max(0.1, records / 1000), 1) if heads_fit else 1
+    share = min((records / 40) ** 0.5, 1)
+    head_share = min(max(0.1, records / 1000), 1) if heads_fit else 1
     return Pace(min(max(4, round(16 / steps**0.5)), 10), rate * share, HEAD_RATE * head_share)
