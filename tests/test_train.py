@@ -86,6 +86,9 @@ def test_a_few_records_go_gently_on_a_trained_model(model, tmp_path):
     card = api.train(few, tmp_path / "m", init=model)
     assert card.training["best_epoch"] > 0 and card.calibration == before.calibration
     assert card.dev["f1"]["tasd"] > 0.9
+    # Adam moves a weight by about its rate a step, and ten steps at the full rate would be 0.005.
+    old, new = (EncoderModel.load(m, torch.device("cpu")).network.heads for m in (model, tmp_path / "m"))
+    assert 0 < (new.term.weight - old.term.weight).abs().max() < 0.001
 
     def rates(records, card=before):
         return pace_of(card, before, records, 16, 768, 0)[1:]
