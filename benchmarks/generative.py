@@ -18,7 +18,7 @@ def english(data, part, size=None):
 
 
 def on_english(data, scratch, *options, size=None):
-    # With one epoch, dev has nothing to choose.
+    # A brief run leaves dev little to choose.
     (scratch / "dev.jsonl").write_bytes(english(data, "dev", size and 20))
     given = ("--dev", scratch / "dev.jsonl", "--task", "tasd")
     return trained(scratch, *given, *options, input=english(data, "train", size))
@@ -54,7 +54,8 @@ def seq2seq(data, scratch):
 
 
 def briefly_trained(method, data, scratch):
-    options = ("--backbone", CHAT_MODEL if method == "llm" else "google-t5/t5-small", "--epochs", 1)
+    epochs = 5 if method == "seq2seq" else 1  # as many steps as DLO's and MvP's five orders
+    options = ("--backbone", CHAT_MODEL if method == "llm" else "google-t5/t5-small", "--epochs", epochs)
     return on_english(data, scratch, "--method", method, *options, "--lr", 1e-3, size=FEW_TO_TRAIN)
 
 

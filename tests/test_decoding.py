@@ -13,6 +13,7 @@ from absacli.core.grammar import Grammar
 from absacli.core.labels import Schema
 from absacli.core.linearizers import STYLES, Linearizer
 from absacli.core.parsing import parse
+from absacli.core.search import Written
 from absacli.models.generator_files import open_writer
 from absacli.runtime.decoding import Decoding
 from absacli.runtime.folder import Card
@@ -119,6 +120,21 @@ def test_exact_bars_what_the_papers_bag_lets_through(vocabulary):
         assert walked(Grammar(vocabulary, "bag"), asked, answer)
         assert not walked(Grammar(vocabulary), asked, answer)
     assert not walked(Grammar(vocabulary, "bag"), asked, "[A] pizza [C] food [P] ok")
+
+
+def test_an_answer_that_only_repeats_itself_must_end(backbone):
+    writer, asked = writer_of(backbone("t5"), "t5"), job("The fish soup was great")
+    fish, soup, great = (f"[A] {term} [C] food [P] ok" for term in ("fish", "soup", "great"))
+
+    def written(*opinions, grammar=writer.grammar):
+        return walked(grammar, asked, " [;] ".join(opinions))
+
+    assert written(*[fish] * 5, soup, *[fish, soup] * 2, great)
+    assert not written(*[fish] * 6, great) and not written(*[fish, soup] * 3, fish, great)
+    assert written(*[fish] * 6, great, grammar=Grammar(writer.generator.vocabulary, "bag"))
+    for count, status in ((5, None), (6, "truncated")):
+        writer.search = lambda *_, count=count: [Written([], written(*[fish] * count))]
+        assert writer.write([asked])[0].status == status
 
 
 def test_a_term_is_the_texts_own_slice(vocabulary):

@@ -23,6 +23,8 @@ MAX_UNITS = 24
 """The most words, marks and letters of a script without spaces in a term."""
 MAX_UNITS_IF_CUT = 4
 """The same for a term that starts or ends inside a word."""
+MAX_REPEATS = 5
+"""After this many opinions in a row that it has already said, an answer must end."""
 
 _SCALE = [hundredths / 100 for hundredths in range(100, 901)]
 
@@ -73,8 +75,9 @@ class _Step:
     trie: Trie
     element: str | None = None
     closes: bool = False
-    """It is an opinion's last."""
+    """It is the last of an opinion whose values are known."""
     next: list[_Step] = field(default_factory=list)
+    """After an opinion, the first of these ends the answer."""
 
 
 class _Walk(NamedTuple):
@@ -82,6 +85,12 @@ class _Walk(NamedTuple):
     node: Trie
     opinion: Opinion
     finished: tuple[Opinion, ...]
+
+
+def loops(opinions: Sequence[Opinion]) -> bool:
+    """A model that has begun to repeat itself would go on to its last token, for nothing."""
+    said, last = opinions[:-MAX_REPEATS], opinions[-MAX_REPEATS:]
+    return bool(said) and all(opinion in said for opinion in last)
 
 
 class Constrained:
@@ -98,8 +107,9 @@ class Constrained:
             if _VALUE in node:
                 opinion = opinion | node[_VALUE](step.element) if step.element else opinion
                 opinion, finished = ({}, (*finished, opinion)) if step.closes else (opinion, finished)
+                steps = step.next[:1] if step.closes and loops(finished) else step.next
                 walks += [
-                    _Walk(s, trie, opinion, finished) for s in step.next for trie in self._tries(s, opinion)
+                    _Walk(s, trie, opinion, finished) for s in steps for trie in self._tries(s, opinion)
                 ]
         return walks
 
@@ -162,7 +172,8 @@ class Grammar:
             ]
             for joint, (slot, following) in zip(frame.joints, pairwise(slots), strict=True):
                 slot.next = [self._words(linearizer, joint, following)]
-            slots[-1].closes, slots[-1].next = True, [self._words(linearizer, frame.last, None)]
+            slots[-1].closes = self.decoding == "exact"
+            slots[-1].next = [self._words(linearizer, frame.last, None)]
             starts.append(self._words(linearizer, frame.first, slots[0]))
             if not one:
                 slots[-1].next.append(self._words(linearizer, frame.between, slots[0]))

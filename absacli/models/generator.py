@@ -10,7 +10,7 @@ from torch import Tensor
 
 from absacli.core.answers import Answer, Job, as_written
 from absacli.core.errors import AbsaError
-from absacli.core.grammar import Constrained, Grammar, State
+from absacli.core.grammar import Constrained, Grammar, State, loops
 from absacli.core.record import TRUNCATED
 from absacli.core.search import Written
 from absacli.models.plain_search import plain_search
@@ -105,4 +105,4 @@ class LocalWriter:
         # A whole answer is spelt with the text's own letters, which the tokenizer may lack.
         if written.cut_off:
             return Answer(decoded, opinions, TRUNCATED)
-        return Answer(linearizer.joined(opinions), opinions)
+        return Answer(linearizer.joined(opinions), opinions, TRUNCATED if loops(opinions) else None)
