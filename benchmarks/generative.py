@@ -18,7 +18,7 @@ def english(data, part, size=None):
 
 
 def on_english(data, scratch, *options, size=None):
-    # A brief run leaves dev little to choose.
+    # With one epoch, dev has nothing to choose.
     (scratch / "dev.jsonl").write_bytes(english(data, "dev", size and 20))
     given = ("--dev", scratch / "dev.jsonl", "--task", "tasd")
     return trained(scratch, *given, *options, input=english(data, "train", size))
@@ -46,17 +46,18 @@ def tested(row, data, *options, size=None):
     )
 
 
+def briefly_trained(method, data, scratch):
+    if method == "seq2seq":  # after as few steps as the others take, its answers never end
+        options = ("--backbone", "google/flan-t5-small", "--epochs", 3, "--lr", 5e-4)
+        return on_english(data, scratch, "--method", method, *options)
+    options = ("--backbone", CHAT_MODEL if method == "llm" else "google-t5/t5-small", "--epochs", 1)
+    return on_english(data, scratch, "--method", method, *options, "--lr", 1e-3, size=FEW_TO_TRAIN)
+
+
 def seq2seq(data, scratch):
-    options = ("--backbone", "google/flan-t5-small", "--epochs", 3, "--lr", 5e-4)
-    model = on_english(data, scratch, "--method", "seq2seq", *options)
+    model = briefly_trained("seq2seq", data, scratch)
     for decoding in ("exact", "bag", "free"):
         tested(f"seq2seq, {decoding}", data, "--model", model, "--decoding", decoding)
-
-
-def briefly_trained(method, data, scratch):
-    epochs = 5 if method == "seq2seq" else 1  # as many steps as DLO's and MvP's five orders
-    options = ("--backbone", CHAT_MODEL if method == "llm" else "google-t5/t5-small", "--epochs", epochs)
-    return on_english(data, scratch, "--method", method, *options, "--lr", 1e-3, size=FEW_TO_TRAIN)
 
 
 def brief(method):
