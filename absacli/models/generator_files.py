@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 from absacli.core.errors import AbsaError, UsageError, first_line
 from absacli.models.generator import Generator, LocalWriter
 from absacli.models.hub import fetch, quiet
-from absacli.models.layers import use_onednn
+from absacli.models.layers import replace_layers, use_onednn
 from absacli.models.llm import Llm
 from absacli.models.precision import has_bf16, pick_device
 from absacli.models.seq2seq import Seq2Seq
@@ -72,6 +72,8 @@ def load_generator(card: Card, folder: Path | None, device: torch.device, dtype:
     except Exception as error:  # each architecture and file format fails in its own way
         kind = "a decoder-only language model" if is_llm else "an encoder-decoder such as T5, mT5 or mBART"
         raise UsageError(f"can't load it ({first_line(error)})", f"Give {kind}.", card.backbone) from None
+    # mT5's and Flan-T5's activation, which transformers spells out in eight passes over its input.
+    replace_layers(network, transformers.activations.NewGELUActivation, lambda *_: torch.nn.GELU("tanh"))
     for layer in network.modules() if card.generation.quantized else ():
         # Else scoring dev would repack its weights in place, into a form that can't be trained through.
         layer.support_avx512bf16_for_cpu = False

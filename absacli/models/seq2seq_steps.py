@@ -4,6 +4,7 @@ Theirs takes one token of every row at a time. This takes any number for each be
 shares a text's cross-attention among its beams.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from absacli.core.search import Ask, Reply
 from absacli.models.beam_tree import Layout, lay_out, replies
 
 TUNED = ("t5", "mt5", "mbart")
+LIKE_LENGTH = 1.2
+"""The longest of the sources that are encoded together, over the shortest."""
 type Part = Callable[[Tensor], Tensor]
 
 
@@ -44,9 +47,12 @@ class Seq2SeqSteps:
             if self.is_t5
             else list(map(_mbart_layer, self.decoder.layers))
         )
-        encoded = network.get_encoder()(input_ids=ids, attention_mask=mask)[0]
-        self.source_mask = mask.bool()[:, None, None]
-        self.sources = [[self._split(p(encoded)) for p in (c.key, c.value)] for _, c, _ in self.layers]
+        real = mask.bool()
+        encoded, self.source_mask = _encoded(network.get_encoder(), ids, real), real[:, None, None]
+        self.sources = [
+            [self._split(_spread(part(encoded), real)) for part in (cross.key, cross.value)]
+            for _, cross, _ in self.layers
+        ]
         self.caches = [[part[:, :, :0] for part in pair] for pair in self.sources]
         self.positions = ids[:, :0]
         self.lanes = {row: row for row in range(len(ids))}
@@ -108,6 +114,20 @@ class Seq2SeqSteps:
             self.positions, self.source_mask = self.positions[kept], self.source_mask[kept]
             for pair in (*self.sources, *self.caches):
                 pair[:] = [part.index_select(0, kept) for part in pair]
+
+
+def _encoded(encoder: Any, ids: Tensor, real: Tensor) -> Tensor:
+    """The real tokens' states. Rows of like length are read together: a whole batch can be half padding."""
+    lengths, states = real.sum(1), list[Tensor]()
+    _, counts = (lengths.log() / math.log(LIKE_LENGTH)).long().unique_consecutive(return_counts=True)
+    for rows, mask in zip(ids.split(counts.tolist()), real.split(counts.tolist()), strict=True):
+        width = int(mask.sum(1).max())
+        states.append(encoder(input_ids=rows[:, :width], attention_mask=mask[:, :width])[0][mask[:, :width]])
+    return torch.cat(states)
+
+
+def _spread(packed: Tensor, real: Tensor) -> Tensor:
+    return packed.new_zeros(*real.shape, packed.shape[1]).index_put_((real,), packed)
 
 
 def _padded(packed: Tensor, layout: Layout) -> Tensor:
