@@ -101,6 +101,7 @@ if __name__ == "__main__":
         "P1-acd": classifying("P1", "classifier", "acd", "--epochs", 6, "--lr", 6e-5),
         "P1-acsa": classifying("P1", "classifier", "acsa", "--epochs", 10, "--lr", 6e-5),
         "P2": classifying("P2", "hier-gcn", "acsa", "--epochs", 8),
+        "acsa": classifying("span", "span", "acsa"),
         "P3": regressor,
         "prompted": prompted,
         "asqp": with_opinion_terms("asqp", "rest16"),
