@@ -17,6 +17,7 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 import absacli as api
 from absacli.cli.main import app
+from absacli.training.settings import RECIPES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCKS = [
@@ -60,11 +61,11 @@ def files(model, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tiny_hub(encoder, backbone, tmp_path_factory):
+def tiny_hub(encoder, make_encoder, backbone, tmp_path_factory):
     """A hub cache with tiny models under the real names. The built-in model keeps its own commit."""
     hub = tmp_path_factory.mktemp("hub")
     for name, folder in {
-        "FacebookAI/xlm-roberta-base": encoder,
+        "FacebookAI/xlm-roberta-base": make_encoder("bert", num_hidden_layers=RECIPES["span"].layers),
         "google-bert/bert-base-multilingual-cased": encoder,
         "google/flan-t5-base": backbone("t5"),
         "HuggingFaceTB/SmolLM2-135M-Instruct": backbone("llama"),
